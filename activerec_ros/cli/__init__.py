@@ -1,0 +1,1 @@
+"""The `activerec` command. Heavy imports wait until a subcommand runs."""

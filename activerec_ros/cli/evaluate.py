@@ -1,0 +1,48 @@
+"""`activerec eval`: scores a bundle from every start view."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from activerec_ros.cli.options import add_json, add_setting
+from activerec_ros.nodes.graph import FAULT_SETTINGS, SEED, Setting
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("eval", help="score a bundle on a store's test split")
+    parser.add_argument("bundle", metavar="BUNDLE", type=Path)
+    parser.add_argument("store", metavar="STORE", type=Path)
+    moves = ("learned", "random", "largest", "sweep")
+    add_setting(parser, Setting("moves", "learned", "how views are chosen", choices=moves))
+    views = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
+    add_setting(parser, views, metavar="T", default=None)
+    for setting in (*FAULT_SETTINGS, SEED):
+        add_setting(parser, setting)
+    add_json(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> dict[str, Any]:
+    from activerec_ros.core.bundle import Bundle
+    from activerec_ros.core.faults import FaultRates
+    from activerec_ros.data.store import ViewStore
+    from activerec_ros.evaluate.scores import evaluate
+
+    faults = FaultRates(
+        **{setting.name: getattr(arguments, setting.name) for setting in FAULT_SETTINGS}
+    )
+    bundle, store = Bundle(arguments.bundle, threads=0), ViewStore(arguments.store)
+    scores = evaluate(bundle, store, arguments.moves, arguments.views, faults, arguments.seed)
+    stop = scores["stop"]
+    print(
+        f"{scores['episodes']} episodes with {arguments.moves} moves; test split by {scores['split_by']}"
+    )
+    if scores["untrained_classes"]:
+        print(f"Not in the bundle, and so never right: {', '.join(scores['untrained_classes'])}")
+    print("views   ", *(f"{views + 1:>6}" for views in range(len(scores["accuracy"]))))
+    print("accuracy", *(f"{accuracy:>6.1%}" for accuracy in scores["accuracy"]))
+    print(
+        f"With the stop rule: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views; "
+        f"{stop['answered']:.1%} end confident, and {stop['confident_error']:.2%} of those are wrong."
+    )
+    return scores

@@ -1,0 +1,72 @@
+"""Parses the command line, runs a subcommand, and turns errors into one line."""
+
+import argparse
+import json
+import logging
+import os
+import sys
+import time
+
+from activerec_ros.cli import dataset, evaluate, node, sim, train
+from activerec_ros.core.errors import InputError
+
+_EXTRAS = {
+    "ros": ("rclpy", "diagnostic_msgs", "sensor_msgs", "std_msgs", "std_srvs", "trajectory_msgs"),
+    "sim": ("joblib", "PIL", "pybullet", "trimesh"),
+    "train": ("onnx", "onnxscript", "timm", "torch"),
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="activerec",
+        description="Active recognition: look, choose the next view, stop when sure.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (sim, dataset, train, evaluate, node):
+        command.register(commands)
+    return parser
+
+
+def main() -> int:
+    arguments = build_parser().parse_args(
+        namespace=argparse.Namespace(started=time.monotonic(), json=False)
+    )
+    os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    logger = logging.getLogger("activerec_ros")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_StandardError())
+    logger.propagate = False
+    results = sys.stdout
+    if arguments.json:  # C libraries and child processes print too, so the descriptor itself moves
+        results = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+    try:
+        result = arguments.run(arguments)
+    except (InputError, OSError) as error:
+        return _fail(str(error))
+    except ModuleNotFoundError as error:
+        for extra, modules in _EXTRAS.items():
+            if error.name in modules:
+                advice = "source ROS 2, or " * (extra == "ros")
+                return _fail(
+                    f"{error.name} is missing: {advice}install activerec_ros with its [{extra}] extra"
+                )
+        raise
+    except KeyboardInterrupt:
+        return 130
+    if arguments.json:
+        print(json.dumps(result), file=results, flush=True)
+    return 0
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up each time, since a progress bar replaces it while it is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+def _fail(message: str) -> int:
+    print(f"activerec: {message}", file=sys.stderr)
+    return 1

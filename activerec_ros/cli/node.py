@@ -1,0 +1,23 @@
+"""`activerec node`: runs one node; the ROS executables call this."""
+
+import argparse
+from typing import Any
+
+from activerec_ros.nodes.graph import NODES
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("node", help="run a single node")
+    parser.add_argument("name", choices=NODES)
+    parser.add_argument(
+        "ros_arguments", nargs=argparse.REMAINDER, help="--ros-args and what follows it"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from activerec_ros.nodes.running import ros_session
+
+    with ros_session(arguments.ros_arguments) as runner:
+        runner.add(arguments.name)
+        runner.spin()

@@ -1,0 +1,62 @@
+"""`activerec train`: from a view store to a bundle."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from activerec_ros.cli.options import add_setting
+from activerec_ros.nodes.graph import SEED, Setting
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("train", help="train a bundle on a view store")
+    parser.add_argument("store", metavar="STORE", type=Path)
+    parser.add_argument("--out", metavar="BUNDLE", type=Path, required=True, help="a new folder")
+    add_setting(
+        parser,
+        Setting("recipe", "default", "a shipped recipe, or a YAML file"),
+        metavar="NAME|FILE",
+    )
+    budget = parser.add_mutually_exclusive_group()
+    minutes = "of wall time for the whole command (default: 5 to 20, by the size of the store)"
+    add_setting(
+        budget, Setting("minutes", 1.0, minutes, limits=(0.5, 100_000)), metavar="M", default=None
+    )
+    episodes = "a fixed amount of work, which gives the same result every time"
+    add_setting(
+        budget, Setting("episodes", 1, episodes, limits=(1, 10**10)), metavar="N", default=None
+    )
+    rate = Setting("error_rate", 0.05, "most errors among confident answers", limits=(0.0001, 0.5))
+    add_setting(parser, rate, metavar="P")
+    add_setting(parser, SEED)
+    parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from activerec_ros.cli.progress import progress_bar
+    from activerec_ros.data.store import ViewStore
+
+    store = ViewStore(arguments.store)  # a wrong path fails before torch has taken seconds to load
+    from activerec_ros.learn.training import TrainingOptions, train_bundle
+
+    options = TrainingOptions(
+        arguments.recipe,
+        arguments.minutes,
+        arguments.episodes,
+        arguments.error_rate,
+        arguments.seed,
+    )
+    with progress_bar() as report:
+        manifest = train_bundle(
+            store, arguments.out, options, arguments.resume, report, arguments.started
+        )
+    print(
+        f"{arguments.out}: {len(manifest.classes)} classes, trained in {manifest.training['seconds']:.0f} s."
+    )
+    if scores := manifest.scores.get("validation"):
+        stop = scores["stop"]
+        print(
+            f"On validation samples: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views, "
+            f"{stop['answered']:.1%} confident."
+        )

@@ -1,0 +1,100 @@
+"""One episode at a time, for any program that can take a picture and move a camera."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.networks import best_moves
+from activerec_ros.core.preprocess import preprocess
+from activerec_ros.core.stopping import Status
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str | None = None
+    """None unless the status is `confident`."""
+    confidence: float = 0.0
+    status: Status = "looking"
+    views: int = 0
+    top: tuple[tuple[str, float], ...] = ()
+    """The three best guesses, with their beliefs."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """Where to look next. Angles are in degrees."""
+
+    view: int
+    azimuth: float
+    elevation: float
+    turn: float
+    """The change of azimuth, the short way round."""
+    tilt: float
+    """The change of elevation."""
+
+
+class Step(NamedTuple):
+    prediction: Prediction
+    move: Move | None
+    """None once the episode is over."""
+
+
+class Agent:
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.grid = bundle.grid
+        self.reset()
+
+    @classmethod
+    def load(cls, bundle: Path | str) -> "Agent":
+        return cls(Bundle(bundle))
+
+    def reset(self) -> None:
+        """Forgets the object. Call it before each new one."""
+        self.state = np.zeros((1, self.bundle.state_size), np.float32)
+        self.prediction = Prediction()
+        self._view: int | None = None
+        self._expected_view = self.grid.home
+
+    def observe(self, image: np.ndarray, view: int | None = None) -> Step:
+        """Takes in an RGB or grey uint8 image of any size.
+
+        Args:
+            view: the row of `grid.angles` where it was taken. By default that is where the last
+                move led, or `grid.home` for an episode's first image.
+        """
+        view = self._expected_view if view is None else view
+        prediction = self.update(image, view)
+        if prediction.status != "looking":
+            return Step(prediction, None)
+        target = self._expected_view = next_view(self.bundle, self.state[0], view)
+        degrees = np.degrees([*self.grid.angles[target], *self.grid.change(view, target)]).round(6)
+        return Step(prediction, Move(target, *degrees.tolist()))
+
+    def update(self, image: np.ndarray, view: int) -> Prediction:
+        """The first half of `observe`: updates the belief, and chooses no move."""
+        if self.prediction.status != "looking":
+            raise InputError("the episode is over: call reset() before the next object")
+        if not isinstance(view, int | np.integer) or not 0 <= view < self.grid.views:
+            raise InputError(f"no view {view!r}: this rig has views 0 to {self.grid.views - 1}")
+        manifest = self.bundle.manifest
+        feature = self.bundle.encode(preprocess(np.asarray(image), manifest.size)[None])
+        motion = self.grid.motion(self._view, view)[None]
+        (belief,), (novelty,), self.state = self.bundle.fuse(feature, motion, self.state)
+        self._view = view
+        views = self.prediction.views + 1
+        status: Status = manifest.stop.status(belief.max(), novelty, views).item()
+        ranked = np.argsort(-belief, kind="stable")[:3]
+        top = tuple((manifest.classes[i], round(float(belief[i]), 4)) for i in ranked)
+        label = top[0][0] if status == "confident" else None
+        self.prediction = Prediction(label, top[0][1], status, views, top)
+        return self.prediction
+
+
+def next_view(bundle: Bundle, state: np.ndarray, view: int) -> int:
+    move = best_moves(bundle, bundle.grid, state[None], np.array([view]))[0]
+    return int(bundle.grid.next_view[view, move])

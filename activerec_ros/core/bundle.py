@@ -1,0 +1,102 @@
+"""A trained model on disk: a manifest and three ONNX graphs. Loading runs no code from it."""
+
+import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from activerec_ros.core.documents import Document, read_manifest
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.networks import GRAPHS
+from activerec_ros.core.rig import Rig
+from activerec_ros.core.stopping import StopRule
+
+
+class BundleManifest(Document):
+    format: Literal["bundle"] = "bundle"
+    version: Literal[1] = 1
+    classes: list[str] = Field(min_length=2)
+    rig: Rig
+    size: int = Field(ge=16, le=512)
+    """Side of the encoder's input, in pixels."""
+    radius: float | None = None
+    """As in the view store that it was trained on."""
+    state_size: int = Field(ge=1)
+    stop: StopRule
+    checksums: dict[str, str]
+    """SHA-256 of each graph."""
+    training: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+
+
+class Bundle:
+    """Implements `Networks`. A graph is loaded on first use, so a node pays only for its own.
+
+    Args:
+        threads: one suits single pictures; 0 uses every core, for large batches.
+    """
+
+    def __init__(self, folder: Path | str, threads: int = 1) -> None:
+        self.folder = Path(folder)
+        self.manifest = read_manifest(BundleManifest, self.folder)
+        self.grid = ViewGrid(self.manifest.rig)
+        self._threads = threads
+        for name in GRAPHS:
+            self._graph(name)
+
+    @property
+    def state_size(self) -> int:
+        return self.manifest.state_size
+
+    def encode(self, pictures: np.ndarray) -> np.ndarray:
+        return self._encoder.run(pictures)[0]
+
+    def fuse(self, features: np.ndarray, motion: np.ndarray, state: np.ndarray) -> list[np.ndarray]:
+        return self._fusion.run(features, motion, state)
+
+    def score_moves(self, state: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        return self._policy.run(state, legal)[0]
+
+    @cached_property
+    def _encoder(self) -> "Graph":
+        return Graph("encoder", self._graph("encoder"), self._threads)
+
+    @cached_property
+    def _fusion(self) -> "Graph":
+        return Graph("fusion", self._graph("fusion"), self._threads)
+
+    @cached_property
+    def _policy(self) -> "Graph":
+        return Graph("policy", self._graph("policy"), self._threads)
+
+    def _graph(self, name: str) -> bytes:
+        path = self.folder / f"{name}.onnx"
+        content = path.read_bytes() if path.is_file() else b""
+        if checksum(content) != self.manifest.checksums.get(name):
+            raise InputError(f"{path} is missing or damaged: copy the whole bundle again")
+        return content
+
+
+class Graph:
+    def __init__(self, name: str, content: bytes, threads: int) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Idle threads that spin take the cores from the other graphs and nodes.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self._inputs, self._outputs = GRAPHS[name]
+
+    def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        return list(self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True))))
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,98 @@
+"""Reads and writes the YAML settings and JSON manifests, with errors that name the key."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from activerec_ros.core.errors import InputError
+
+MANIFEST = "manifest.json"
+
+
+class Document(BaseModel):
+    """Immutable, and strict about keys, so that a misspelt setting is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+D = TypeVar("D", bound=Document)
+
+
+def validate(kind: type[D], content: Any, source: object) -> D:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one; the misspelling is the cause.
+        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        key = ".".join(map(str, first["loc"]))
+        problem = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            problem = "unknown key; check its spelling and indentation"
+        elif isinstance(first["input"], str):
+            problem += f" (found {first['input']!r})"
+        raise InputError(f"{source}: {key + ': ' if key else ''}{problem}") from None
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"'{key.value}' is set twice", key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _UniqueKeyLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold 'key: value' lines")
+    return content
+
+
+def read_manifest(kind: type[D], folder: Path) -> D:
+    """`kind` has `format` and `version` fields, whose defaults say what this release reads."""
+    name, version = (kind.model_fields[key].default for key in ("format", "version"))
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} is no {name}: it has no {MANIFEST}")
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}): copy or make it again") from None
+    if not isinstance(content, dict) or content.get("format") != name:
+        raise InputError(f"{folder} is no {name}: check the order of the arguments")
+    if content.get("version") != version:
+        raise InputError(
+            f"{folder} has format version {content.get('version')}, and this release reads "
+            f"version {version}: upgrade activerec_ros"
+        )
+    return validate(kind, content, path)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A crash or a full disk leaves the old file whole."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def write_manifest(manifest: Document, folder: Path) -> None:
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
+
+
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is never replaced: choose another --out")

@@ -1,0 +1,1 @@
+"""The view store and its importers."""

@@ -1,0 +1,1 @@
+"""Scores and calibrates networks on a view store. Needs no torch."""

@@ -1,0 +1,79 @@
+"""Chooses the stop rule's confidence threshold by Learn-then-Test (arXiv 2402.00857).
+
+Episodes of one object are not independent, so each unit (an object, or a placement) counts once.
+With e and a its shares of wrong and of all confident answers, the error among confident answers
+is at most the rate r exactly when the mean of the loss e + r (1 - a) is at most r.
+"""
+
+import math
+
+import numpy as np
+
+from activerec_ros.core.stopping import StopRule
+from activerec_ros.evaluate.episodes import Episodes
+
+RISK = 0.1
+"""The chance that a certificate is wrong."""
+_CAUTION = 5
+"""Without a certificate, an answer's doubt must be this many times below the rate."""
+
+
+def units_needed(error_rate: float) -> int:
+    """The fewest units that can certify a rate, when none of them is ever wrong."""
+    return math.ceil(math.log(RISK) / math.log(1 - error_rate))
+
+
+def calibrate(
+    rule: StopRule,
+    episodes: Episodes,
+    truth: np.ndarray,
+    units: np.ndarray,
+    independent: bool = True,
+) -> StopRule:
+    """`truth` and `units` have one entry per episode.
+
+    The threshold never falls below 1 - rate, so that no single answer is a riskier bet than the
+    user allowed, however many easy objects would make up for it.
+
+    Args:
+        independent: false if the same samples also chose the model, which voids a certificate.
+    """
+    rate = rule.error_rate
+
+    def outcomes(doubt: float) -> tuple[np.ndarray, np.ndarray]:
+        ends = episodes.stopped(rule.model_copy(update={"confidence": 1 - doubt}))
+        answered = ends.status == "confident"
+        wrong = answered & (ends.guesses != truth)
+        size = np.bincount(units)
+        return np.bincount(units, wrong) / size, np.bincount(units, answered) / size
+
+    passed = None
+    for doubt in np.geomspace(rate / _CAUTION, rate, 8):  # in order, so the risk need not be split
+        wrong, answered = outcomes(doubt)
+        if not _mean_is_below(wrong + rate * (1 - answered), rate):
+            break
+        passed = float(doubt)
+    if passed is not None:
+        return rule.model_copy(update={"confidence": 1 - passed, "certified": independent})
+    for doubt in np.geomspace(rate / _CAUTION, rate / 1000, 12):
+        wrong, answered = outcomes(doubt)
+        if wrong.sum() <= rate * answered.sum():
+            break
+    return cautious(rule, float(doubt))
+
+
+def cautious(rule: StopRule, doubt: float | None = None) -> StopRule:
+    confidence = 1 - (doubt or rule.error_rate / _CAUTION)
+    return rule.model_copy(update={"confidence": confidence, "certified": False})
+
+
+def _mean_is_below(losses: np.ndarray, rate: float) -> bool:
+    """A betting test for losses in [0, 1]: were the mean above the rate, wealth would not grow.
+
+    With barely enough units only staking everything can win; with more, smaller stakes join in,
+    which survive a few units that are always wrong.
+    """
+    bets = int(np.clip(np.log2(len(losses) / units_needed(rate)) + 1, 1, 4))
+    stakes = 0.5 ** np.arange(bets)[:, None] / (1 - rate)
+    log_wealth = np.log(np.maximum(1 + stakes * (rate - losses), 1e-300)).sum(axis=1)
+    return bool(np.logaddexp.reduce(log_wealth) >= math.log(bets / RISK))

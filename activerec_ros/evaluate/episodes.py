@@ -1,0 +1,111 @@
+"""Runs the loop over a view store from every start view, encoding each view once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from activerec_ros.core.faults import FaultRates, Positions, make_moves, occlude
+from activerec_ros.core.networks import Networks
+from activerec_ros.core.stopping import StopRule
+from activerec_ros.data.store import ViewStore
+from activerec_ros.evaluate.movers import Mover, Situation, learned
+
+NO_FAULTS = FaultRates()
+_EPISODES_PER_BATCH = 1200
+_PICTURES_PER_BATCH = 72
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """E episodes that never stopped early; a stop rule only decides where each would have ended."""
+
+    samples: np.ndarray
+    """(E,)"""
+    guesses: np.ndarray
+    """(E, T) the top class after each view."""
+    confidence: np.ndarray
+    """(E, T)"""
+    novelty: np.ndarray
+    """(E, T)"""
+
+    def stopped(self, rule: StopRule) -> "Endings":
+        length = self.guesses.shape[1]
+        status = rule.limited_to(length).status(
+            self.confidence, self.novelty, np.arange(1, length + 1)
+        )
+        ending = np.arange(len(status)), (status != "looking").argmax(axis=1)
+        return Endings(status[ending], self.guesses[ending], ending[1] + 1)
+
+
+@dataclass(frozen=True)
+class Endings:
+    status: np.ndarray
+    guesses: np.ndarray
+    views: np.ndarray
+
+
+def run_episodes(
+    networks: Networks,
+    store: ViewStore,
+    samples: np.ndarray,
+    views: int,
+    movers: Sequence[Mover] = (learned,),
+    faults: FaultRates = NO_FAULTS,
+    seed: int = 0,
+) -> list[Episodes]:
+    """One result for each mover. All of them meet the same faults."""
+    grid = store.grid
+    batches = []
+    for number, chunk in enumerate(_chunks(samples, max(1, _EPISODES_PER_BATCH // grid.views))):
+        features = _encode(networks, store.pictures(chunk[:, None], np.arange(grid.views)))
+        batches.append(
+            [
+                _run(networks, store, chunk, features, views, m, faults, [seed, number])
+                for m in movers
+            ]
+        )
+    records = (np.concatenate(parts, axis=1) for parts in zip(*batches, strict=True))
+    return [Episodes(samples.repeat(grid.views), r[0].astype(int), r[1], r[2]) for r in records]
+
+
+def _run(
+    networks: Networks,
+    store: ViewStore,
+    samples: np.ndarray,
+    features: np.ndarray,
+    views: int,
+    mover: Mover,
+    faults: FaultRates,
+    seed: list[int],
+) -> np.ndarray:
+    """(3, E, T): guesses, confidence and novelty."""
+    grid = store.grid
+    fault_rng, mover_rng = np.random.default_rng(seed).spawn(2)
+    owner, starts = np.divmod(np.arange(len(samples) * grid.views), grid.views)
+    at, path = Positions(starts, starts), starts[:, None]
+    state = np.zeros((len(starts), networks.state_size), np.float32)
+    record = []
+    for step in range(views):
+        if step:
+            moves = mover(Situation(networks, grid, state, path, mover_rng))
+            at, _ = make_moves(grid, at, moves, faults, fault_rng)
+            path = np.column_stack([path, at.reported])
+        seen = features[owner * grid.views + at.true]
+        covered = fault_rng.random(len(starts)) < faults.occlusion
+        if covered.any():
+            pictures = store.pictures(samples[owner[covered]], at.true[covered])
+            seen[covered] = _encode(networks, occlude(pictures, fault_rng))
+        motion = grid.motion(path[:, -2] if step else None, at.reported)
+        belief, novelty, state = networks.fuse(seen, motion, state)
+        record.append([belief.argmax(axis=1), belief.max(axis=1), novelty])
+    return np.stack(record, axis=2, dtype=np.float32)
+
+
+def _encode(networks: Networks, pictures: np.ndarray) -> np.ndarray:
+    flat = pictures.reshape(-1, *pictures.shape[-3:])
+    return np.concatenate([networks.encode(chunk) for chunk in _chunks(flat, _PICTURES_PER_BATCH)])
+
+
+def _chunks(items: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    return (items[start : start + size] for start in range(0, len(items), size))

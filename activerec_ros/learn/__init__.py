@@ -1,0 +1,1 @@
+"""Training: models, recipes and export. The only package that imports torch."""

@@ -1,0 +1,47 @@
+"""Divides a run's wall time, or a fixed amount of work, among its stages."""
+
+import time
+from dataclasses import dataclass
+
+
+@dataclass
+class Budget:
+    """Either `seconds` or `episodes` is set. With `episodes`, nothing depends on the clock."""
+
+    seconds: float | None
+    episodes: int | None
+    started: float
+    """On the monotonic clock."""
+    reserve: float = 0.0
+    """Seconds kept for calibration and export."""
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def seconds_left(self) -> float:
+        """For training; infinite when the work is fixed."""
+        return float("inf") if self.seconds is None else self.seconds - self.reserve - self.elapsed
+
+    def stage(self, share: float = 1.0, progress: float = 0.0) -> "Stage":
+        """A stage that gets `share` of the time left, or else works through all the episodes."""
+        return Stage(self, share * self.seconds_left, progress)
+
+
+class Stage:
+    def __init__(self, budget: Budget, seconds: float, progress: float) -> None:
+        self._episodes, self._seconds = budget.episodes, seconds
+        self._started, self._resumed_at = time.monotonic(), progress
+        self._done = round(progress * (budget.episodes or 0))
+
+    def count(self, episodes: int) -> None:
+        self._done += episodes
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, when the stage must end."""
+        if self._episodes is not None:
+            return min(self._done / self._episodes, 1.0)
+        spent = (time.monotonic() - self._started) / max(self._seconds, 1e-9)
+        return min(self._resumed_at + (1 - self._resumed_at) * spent, 1.0)

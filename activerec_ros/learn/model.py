@@ -1,0 +1,64 @@
+"""What every recipe returns: three torch modules with the interface of a bundle's graphs."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+MOTION_FEATURES = 5
+ILLEGAL = -1e4
+"""The score of a move that may not be made."""
+
+
+def motion_features(motion: Tensor) -> Tensor:
+    """Leaves out the absolute azimuth, which would give away the pose of aligned meshes."""
+    elevation = motion[..., 3:4]
+    return torch.cat([motion[..., :2], elevation.sin(), elevation.cos(), motion[..., 4:]], dim=-1)
+
+
+def to_channels(pictures: Tensor) -> Tensor:
+    """(B, H, W, 3) from 0 to 255 -> (B, 3, H, W) from 0 to 1, still channels-last in memory."""
+    return pictures.permute(0, 3, 1, 2).float() / 255
+
+
+def fast_math(device: torch.device) -> torch.autocast:
+    """bfloat16, where the hardware has it and it is therefore faster."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+class Model(nn.Module):
+    """Implements `Networks`, so that it is validated by the code that scores bundles."""
+
+    def __init__(
+        self, encoder: nn.Module, fusion: nn.Module, policy: nn.Module, state_size: int
+    ) -> None:
+        super().__init__()
+        self.encoder, self.fusion, self.policy = encoder, fusion, policy
+        self.state_size = state_size
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    @torch.no_grad()
+    def encode(self, pictures: np.ndarray) -> np.ndarray:
+        with fast_math(self.device):
+            return _array(self.encoder(self.tensor(pictures)))
+
+    @torch.no_grad()
+    def fuse(self, features: np.ndarray, motion: np.ndarray, state: np.ndarray) -> list[np.ndarray]:
+        return [_array(x) for x in self.fusion(*map(self.tensor, (features, motion, state)))]
+
+    @torch.no_grad()
+    def score_moves(self, state: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        return _array(self.policy(self.tensor(state), self.tensor(legal)))
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.float().cpu().numpy()

@@ -1,0 +1,144 @@
+"""From a view store to a bundle: runs a recipe, calibrates its stop rule and exports it."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from activerec_ros.core.bundle import BundleManifest, checksum
+from activerec_ros.core.documents import MANIFEST, require_unused, write_atomically, write_manifest
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.stopping import StopRule
+from activerec_ros.data.store import ViewStore
+from activerec_ros.evaluate.calibration import calibrate, cautious, units_needed
+from activerec_ros.evaluate.episodes import run_episodes
+from activerec_ros.evaluate.scores import summarize
+from activerec_ros.learn.budget import Budget
+from activerec_ros.learn.export import export_graphs
+from activerec_ros.learn.recipe_files import load_recipe
+from activerec_ros.learn.run import CHECKPOINT, Run, Trained
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    recipe: str = "default"
+    minutes: float | None = None
+    episodes: int | None = None
+    error_rate: float = 0.05
+    seed: int = 0
+
+
+def train_bundle(
+    store: ViewStore,
+    out: Path,
+    options: TrainingOptions,
+    resume: bool = False,
+    report: Callable[[str, float], None] = lambda activity, progress: None,
+    started: float | None = None,
+) -> BundleManifest:
+    """`started` is when the caller's clock for `minutes` began, on the monotonic clock."""
+    recipe = load_recipe(options.recipe)
+    _require_trainable(store)
+    minutes = options.minutes or float(np.clip(len(store.split("train")) / 200, 5, 20))
+    seconds = None if options.episodes else 60 * minutes
+    torch.manual_seed(options.seed)
+    run = Run(
+        store,
+        Budget(seconds, options.episodes, started or time.monotonic()),
+        np.random.default_rng(options.seed),
+        torch.device("cuda" if torch.cuda.is_available() else "cpu"),
+        out,
+        checksum(repr((options, recipe.settings, store.manifest)).encode()),
+        report,
+    )
+    _claim_folder(run, resume)
+    trained = recipe.train(run, recipe.settings)
+    report("exporting", 1.0)
+    graphs = export_graphs(trained.model, store.grid, store.manifest.size)
+    report("calibrating", 1.0)
+    stop, scores = _calibrate(run, trained, options.error_rate)
+    manifest = BundleManifest(
+        classes=store.classes,
+        rig=store.manifest.rig,
+        size=store.manifest.size,
+        radius=store.manifest.radius,
+        state_size=trained.model.state_size,
+        stop=stop,
+        checksums={name: checksum(graph) for name, graph in graphs.items()},
+        training={
+            "method": recipe.method,
+            "settings": recipe.settings.model_dump(),
+            "seed": options.seed,
+            "device": run.device.type,
+            "seconds": round(run.budget.elapsed, 1),
+        }
+        | trained.notes,
+        scores=scores,
+    )
+    for name, graph in graphs.items():
+        write_atomically(out / f"{name}.onnx", graph)
+    write_manifest(manifest, out)  # last: only a finished bundle has a manifest
+    (out / CHECKPOINT).unlink()
+    return manifest
+
+
+def _require_trainable(store: ViewStore) -> None:
+    if len(store.classes) < 2:
+        raise InputError(
+            f"{store.folder} has only the class '{store.classes[0]}'; training needs two"
+        )
+    untrained = set(store.classes) - {s.label for s in store.samples if s.split == "train"}
+    if untrained:
+        raise InputError(
+            f"{store.folder} has no training samples of {', '.join(sorted(untrained))}"
+        )
+
+
+def _claim_folder(run: Run, resume: bool) -> None:
+    if not (run.folder / CHECKPOINT).is_file() or (run.folder / MANIFEST).exists():
+        require_unused(run.folder)
+        run.save()  # an unwritable folder fails now, not after the training
+    elif not resume:
+        raise InputError(
+            f"{run.folder} holds an unfinished run: add --resume, or choose another --out"
+        )
+    elif not run.restore():
+        raise InputError(
+            f"{run.folder} was started with other data or options: repeat those to resume"
+        )
+
+
+def _calibrate(run: Run, trained: Trained, error_rate: float) -> tuple[StopRule, dict[str, Any]]:
+    store, rule = run.store, trained.stop.model_copy(update={"error_rate": error_rate})
+    samples = run.calibration_samples
+    if not len(samples):
+        log.warning("The error rate is not certified: the store has no validation samples.")
+        return cautious(rule), {}
+    (episodes,) = run_episodes(trained.model, store, samples, rule.max_views)
+    truth, units = store.labels[episodes.samples], store.units(episodes.samples)
+    rule = calibrate(rule, episodes, truth, units, independent=not trained.chosen_on_validation)
+    count, kind = int(units.max()) + 1, store.split_by("val")
+    if rule.certified:
+        log.info(
+            "An error rate of %g%% is certified on %d held-out %ss.", 100 * error_rate, count, kind
+        )
+    elif trained.chosen_on_validation:
+        log.warning(
+            "The error rate is not certified: this recipe chose its model on the same samples."
+        )
+    else:
+        log.warning(
+            "The error rate is not certified, so the threshold is a cautious one. %g%% takes at least "
+            "%d held-out %ss with hardly an error; there are %d.",
+            *(100 * error_rate, units_needed(error_rate), kind, count),
+        )
+    return rule, {
+        "validation": summarize(episodes, truth, rule) | {"split_by": kind, "units": count}
+    }

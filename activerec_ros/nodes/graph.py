@@ -1,0 +1,178 @@
+"""The ROS graph, described once for the launch file and for `activerec sim`.
+
+Only the standard library is used here: `ros2 launch` runs this in the system's Python.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.resources import share_folder
+
+NODES = ("sim", "camera", "recognizer", "policy", "controller")
+SIMULATED_TOPICS = (
+    "joint_trajectory",
+    "joint_states",
+    "camera/image_raw",
+    "camera/camera_info",
+    "loop/start",
+    "loop/belief",
+    "loop/move",
+    "loop/arrival",
+    "loop/view",
+    "loop/image",
+)
+"""Moved under `sim/`, so that a simulation can neither move a real rig nor feed it frames."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A launch argument, a command-line option and a node parameter, all of one name."""
+
+    name: str
+    default: Any
+    description: str
+    nodes: tuple[str, ...] = ()
+    """Those that have it as a parameter."""
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    changeable: bool = False
+
+    def parse(self, text: str) -> Any:
+        if isinstance(self.default, bool):
+            return (
+                Setting(self.name, "", "", choices=("true", "false")).parse(text.lower()) == "true"
+            )
+        if self.choices and text not in self.choices:
+            raise InputError(f"{self.name} must be one of {', '.join(self.choices)}, not {text!r}")
+        if self.limits is None:
+            return text
+        low, high = self.limits
+        try:
+            if low <= (value := type(self.default)(text)) <= high:
+                return value
+        except ValueError:
+            pass
+        kind = "a whole number" if isinstance(self.default, int) else "a number"
+        raise InputError(f"{self.name} must be {kind} from {low} to {high}, not {text!r}")
+
+
+def _rate(name: str, default: float, description: str) -> Setting:
+    return Setting(name, default, description, ("sim",), limits=(0, 1), changeable=True)
+
+
+FAULT_SETTINGS = (
+    _rate("motor_failure", 0.0, "share of moves that stall or slip"),
+    _rate("unreported", 0.5, "share of failed moves that the encoders miss"),
+    _rate("occlusion", 0.0, "share of views that are partly covered"),
+)
+SEED = Setting("seed", 0, "seed of everything random", ("sim",), limits=(0, 2**31 - 1))
+SETTINGS = (
+    Setting(
+        "bundle",
+        "",
+        "folder of a trained bundle; the demo bundle if empty",
+        ("sim", "recognizer", "policy", "controller"),
+    ),
+    Setting(
+        "objects", "", "folder with a folder of meshes per class; the demo parts if empty", ("sim",)
+    ),
+    Setting("up", "auto", "the meshes' up axis", ("sim",), choices=("auto", "y", "z")),
+    Setting("episodes", 0, "end after this many; 0 goes on for ever", ("sim",), limits=(0, 10**9)),
+    *FAULT_SETTINGS,
+    SEED,
+    Setting(
+        "speed",
+        1.0,
+        "how many times faster than a real rig",
+        ("sim", "controller"),
+        limits=(0.1, 1000),
+    ),
+    Setting("gui", False, "open PyBullet's window", ("sim",)),
+    Setting(
+        "timeout",
+        10.0,
+        "seconds of silence that end an episode as a fault",
+        ("recognizer",),
+        limits=(0.5, 3600),
+    ),
+    Setting("namespace", "", "ROS namespace of all nodes and topics"),
+    Setting("params_file", "", "ROS parameter file; settings given here win over it"),
+    Setting(
+        "log_level", "info", "of the nodes", choices=("debug", "info", "warn", "error", "fatal")
+    ),
+    Setting(
+        "network",
+        "local",
+        "lan lets other machines see and command the rig",
+        choices=("local", "lan"),
+    ),
+)
+
+
+class Graph:
+    """Args:
+    given: the settings that the user named. The others keep their defaults.
+    """
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self._given = dict(given)
+        self._values = {setting.name: setting.default for setting in SETTINGS} | self._given
+        if not re.fullmatch(
+            r"(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?/?", self._values["namespace"], re.ASCII
+        ):
+            raise InputError(
+                "a namespace may hold letters, digits and _, and cannot start with a digit"
+            )
+        for name in ("bundle", "objects", "params_file"):
+            if self._values[name]:
+                path = Path(self._values[name]).expanduser().absolute()
+                if not path.exists():
+                    raise InputError(f"{name}: {path} does not exist")
+                self._values[name] = self._given[name] = str(path)
+
+    def ros_arguments(self, node: str) -> list[str]:
+        """What follows `--ros-args`."""
+        arguments = ["-r", f"__ns:=/{self._values['namespace'].strip('/')}"]
+        arguments += ["--log-level", self._values["log_level"]]
+        for topic in SIMULATED_TOPICS:
+            arguments += ["-r", f"{topic}:=sim/{topic}"]
+        if self._values["params_file"]:
+            arguments += ["--params-file", self._values["params_file"]]
+        for setting in SETTINGS:
+            if node in setting.nodes and setting.name in self._given:
+                arguments += ["-p", f"{node}:{setting.name}:={_as_yaml(self._given[setting.name])}"]
+        return arguments
+
+    def environment(self) -> dict[str, str]:
+        return network_environment(self._values["network"])
+
+
+def network_environment(network: str) -> dict[str, str]:
+    """What a node's process needs set before it starts ROS."""
+    environment = {"ACTIVEREC_NETWORK": network, "ORT_DISABLE_TELEMETRY": "1"}
+    if network == "lan":
+        return environment | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+    profile = str(share_folder() / "config" / "fastdds.xml")
+    return environment | {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,  # Jazzy
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,  # Kilted
+    }
+
+
+def use_network_of_parent() -> None:
+    """A node that nobody told otherwise, such as one from `ros2 run`, stays on this machine."""
+    os.environ.update(network_environment(os.environ.get("ACTIVEREC_NETWORK", "local")))
+
+
+def _as_yaml(value: Any) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return str(value).lower()

@@ -1,0 +1,68 @@
+"""The loop's own messages: one line of JSON each, in a `std_msgs/String`.
+
+    recognizer -Belief-> policy -Move-> controller -Arrival-> camera -View and image-> recognizer
+
+Each names its episode and its step, which is the number of views taken so far. Step 0 goes round
+without any motion and is repeated until it comes back, so nothing moves unless every node is up.
+"""
+
+from pydantic import NonNegativeInt
+
+from activerec_ros.core.documents import Document
+from activerec_ros.core.stopping import Status
+
+
+class Start(Document):
+    episode: str
+
+
+class LoopMessage(Document):
+    episode: str
+    step: NonNegativeInt
+
+
+class Belief(LoopMessage):
+    status: Status
+    guess: str | None = None
+    view: NonNegativeInt | None = None
+    state: list[float] = []
+
+
+class Move(LoopMessage):
+    view: NonNegativeInt | None
+    """None stays where the rig is."""
+
+
+class Arrival(LoopMessage):
+    view: NonNegativeInt | None = None
+    """Where the encoders say that the rig is."""
+    nanoseconds: int = 0
+    """When it had settled, on the ROS clock."""
+    fault: str | None = None
+
+
+class View(LoopMessage):
+    view: NonNegativeInt
+    nanoseconds: int
+    """The stamp of the image on `loop/image` that goes with it."""
+
+
+class Truth(Document):
+    episode: str
+    label: str
+    object: str
+
+
+class Outcome(Truth):
+    """How a simulated episode ended."""
+
+    number: int
+    last: bool
+    status: Status
+    guess: str | None
+    views: int
+    faults: int
+
+    @property
+    def right(self) -> bool:
+        return self.guess == self.label and self.status in ("confident", "unsure")

@@ -1,0 +1,48 @@
+"""Runs nodes in this process until one of them finishes, or Ctrl-C."""
+
+import importlib
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from activerec_ros.nodes.base import LoopNode
+from activerec_ros.nodes.graph import use_network_of_parent
+
+
+class Runner:
+    def __init__(self) -> None:
+        self.nodes: list[LoopNode] = []
+        self.interrupted = False
+
+    def add(self, name: str, ros_arguments: list[str] | None = None) -> None:
+        """Imports only this node, so that no other pays for PyBullet."""
+        module = importlib.import_module(f"{__package__}.{name}")
+        self.nodes.append(getattr(module, name.capitalize())(ros_arguments))
+
+    def spin(self, check: Callable[[], None] = lambda: None) -> None:
+        executor = SingleThreadedExecutor()
+        for node in self.nodes:
+            executor.add_node(node)
+        while not self.interrupted and not any(node.finished for node in self.nodes):
+            executor.spin_once(timeout_sec=0.1)
+            check()
+
+
+@contextmanager
+def ros_session(arguments: list[str]) -> Iterator[Runner]:
+    """A signal only sets a flag, so that no callback is cut short and no traceback appears."""
+    use_network_of_parent()
+    runner = Runner()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: setattr(runner, "interrupted", True))
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield runner
+    finally:
+        for node in runner.nodes:
+            node.destroy_node()
+        rclpy.shutdown()

@@ -1,0 +1,164 @@
+"""Stands in for the hardware, and puts one object after another on the table."""
+
+import os
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+from rclpy.duration import Duration
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.faults import FaultRates
+from activerec_ros.nodes.base import RELIABLE, LoopNode, latched
+from activerec_ros.nodes.images import to_message
+from activerec_ros.nodes.messages import Belief, Outcome, Start, Truth
+from activerec_ros.sim.simulation import Simulation
+from activerec_ros.sim.supply import demo_objects, objects_in
+
+_FRAME_SECONDS = 1 / 30
+_FASTEST_TICK = 0.004
+_REPEAT_SECONDS = 0.25
+_PAUSE_SECONDS = 1.5
+"""Between objects, so that a viewer can read the answer."""
+_ABANDON_SECONDS = 30.0
+_FRAME_ID = "camera_optical_frame"
+
+
+class Sim(LoopNode):
+    def __init__(self, ros_arguments: list[str] | None = None) -> None:
+        super().__init__("sim", ros_arguments)
+        manifest = self.load_bundle().manifest
+        if self.setting("gui") and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            raise InputError("gui needs a screen, and DISPLAY is not set")
+        self._rig, self._speed = manifest.rig, self.setting("speed")
+        self._names = [joint.name for joint in self._rig.moving_joints]
+        self._rng = np.random.default_rng(self.setting("seed"))
+        folder, up = self.setting("objects"), self.setting("up")
+        self._objects = (
+            objects_in(Path(folder), self._rng, None if up == "auto" else up)
+            if folder
+            else demo_objects(self._rng)
+        )
+        self._simulation = Simulation(manifest, window=self.setting("gui"))
+        self._joints = self.create_publisher(JointState, "joint_states", RELIABLE)
+        self._frames = self.create_publisher(Image, "camera/image_raw", RELIABLE)
+        self._camera_info = self.create_publisher(CameraInfo, "camera/camera_info", RELIABLE)
+        self._send_start = self.sender("loop/start")
+        self._send_truth = self.sender("sim/truth", latched())
+        self._send_outcome = self.sender("sim/outcome", latched(1000))
+        self.create_subscription(JointTrajectory, "joint_trajectory", self._on_trajectory, RELIABLE)
+        self.listen("loop/belief", Belief, self._on_belief)
+        self._count = 0
+        self._next_object_at: float | None = None
+        self._ticked = time.monotonic()
+        self._next_object()
+        self.every(max(_FRAME_SECONDS / max(self._speed, 1), _FASTEST_TICK), self._tick)
+        self.every(_REPEAT_SECONDS, self._watch)
+
+    def destroy_node(self) -> None:
+        self._simulation.close()
+        super().destroy_node()
+
+    def _next_object(self) -> None:
+        file, mesh = next(self._objects)
+        self._read_rates()
+        self._simulation.place(mesh, self._rng.spawn(1)[0])
+        self._truth = Truth(episode=uuid.uuid4().hex[:12], label=file.label, object=file.name)
+        self._next_object_at, self._heard = None, time.monotonic()
+        self._send_truth(self._truth)
+        self._send_start(Start(episode=self._truth.episode))
+
+    def _read_rates(self) -> None:
+        self._simulation.rates = FaultRates(
+            **{name: self.setting(name) for name in FaultRates.model_fields}
+        )
+
+    def _on_trajectory(self, trajectory: JointTrajectory) -> None:
+        point = trajectory.points[-1] if trajectory.points else None
+        targets = dict(zip(trajectory.joint_names, point.positions if point else (), strict=False))
+        positions = [targets.get(name, np.nan) for name in self._names]
+        if point is None or not np.isfinite(positions).all():
+            self.warn(
+                f"dropped a trajectory without a position for each of {', '.join(self._names)}"
+            )
+        elif seconds := Duration.from_msg(point.time_from_start).nanoseconds / 1e9:
+            self._read_rates()
+            self._simulation.command(positions, seconds * self._speed)
+        else:
+            self._simulation.halt()
+
+    def _on_belief(self, belief: Belief) -> None:
+        if belief.episode != self._truth.episode or self._next_object_at is not None:
+            return
+        self._heard = time.monotonic()
+        if belief.status != "looking":
+            self._end_episode(belief)
+
+    def _end_episode(self, belief: Belief) -> None:
+        self._count += 1
+        outcome = Outcome(
+            **self._truth.model_dump(),
+            number=self._count,
+            last=self._count == self.setting("episodes"),
+            status=belief.status,
+            guess=belief.guess,
+            views=belief.step,
+            faults=self._simulation.faults,
+        )
+        self._send_outcome(outcome)
+        self._last_outcome = outcome
+        self._next_object_at = time.monotonic() + _PAUSE_SECONDS / (
+            1 if outcome.last else self._speed
+        )
+        self.get_logger().info(
+            f"{outcome.label}: {outcome.status} of {outcome.guess} after {outcome.views} views"
+        )
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if self._next_object_at is not None and now >= self._next_object_at:
+            self.finished = self._last_outcome.last
+            if not self.finished:
+                self._next_object()
+        self._simulation.advance((now - self._ticked) * self._speed)
+        self._ticked = now
+        joints = JointState(name=self._names, position=self._simulation.encoders().tolist())
+        joints.header.stamp = self.get_clock().now().to_msg()
+        # A slip that the encoders miss still shakes the rig, and no frame may be used until it ends.
+        joints.velocity = [float(self._simulation.moving)] * len(self._names)
+        self._joints.publish(joints)
+        if not self._simulation.moving or self._speed <= 1:  # nobody can watch a faster rig move
+            self._publish_frame(joints)
+
+    def _publish_frame(self, joints: JointState) -> None:
+        frame = to_message(self._simulation.frame())
+        frame.header.stamp, frame.header.frame_id = joints.header.stamp, _FRAME_ID
+        self._frames.publish(frame)
+        if self._camera_info.get_subscription_count():
+            focal = frame.width / 2 / np.tan(np.radians(self._rig.camera.field_of_view) / 2)
+            centre = (frame.width - 1) / 2
+            projection = np.array([[focal, 0, centre, 0], [0, focal, centre, 0], [0, 0, 1, 0]])
+            info = CameraInfo(header=frame.header, height=frame.height, width=frame.width)
+            info.distortion_model, info.d = "plumb_bob", [0.0] * 5
+            info.k, info.r, info.p = (
+                projection[:, :3].ravel(),
+                np.eye(3).ravel(),
+                projection.ravel(),
+            )
+            self._camera_info.publish(info)
+
+    def _watch(self) -> None:
+        if self.count_publishers("loop/move"):  # not remapped here: this is a real rig's topic
+            raise InputError(
+                "a real rig is running in this namespace: give the simulator another one"
+            )
+        if self._next_object_at is not None:
+            return
+        if self._count and time.monotonic() - self._heard > _ABANDON_SECONDS:
+            self._end_episode(Belief(episode=self._truth.episode, step=0, status="fault"))
+        else:
+            self._send_start(Start(episode=self._truth.episode))

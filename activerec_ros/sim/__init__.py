@@ -1,0 +1,1 @@
+"""Meshes, the PyBullet renderer and rig, and the demo parts."""

@@ -1,0 +1,63 @@
+"""The one renderer, behind both the stored views and the simulator's camera."""
+
+import numpy as np
+import pybullet
+
+from activerec_ros.core.placement import MAX_OFFSET, Placement
+from activerec_ros.core.rig import Camera
+from activerec_ros.sim.bullet import add_mesh
+from activerec_ros.sim.meshes import Mesh
+
+OVERSAMPLING = 2
+"""Frames are this much larger than pictures, whose edges then blur as a real camera's do."""
+_FRAMED_RADIUS = 1 + MAX_OFFSET
+
+
+class Renderer:
+    """Draws one mesh on white, with nothing of the rig, so that views from below are free too.
+
+    Args:
+        size: of the pictures that the frames will be reduced to, in pixels.
+        radius: the length, in the mesh's unit, that fills the frame; None for the mesh's own.
+    """
+
+    def __init__(self, mesh: Mesh, camera: Camera, size: int, radius: float | None = None) -> None:
+        self._pixels = size * OVERSAMPLING
+        self._distance = _FRAMED_RADIUS / np.sin(np.radians(camera.field_of_view) / 2)
+        projection = np.array(
+            pybullet.computeProjectionMatrixFOV(
+                camera.field_of_view, 1, self._distance / 50, self._distance * 3
+            )
+        )
+        # PyBullet samples pixel corners. Centred, a rolled camera gives the rotated picture.
+        projection[8:10] = 1 / self._pixels
+        self._projection = projection.tolist()
+        # A client of its own, since only disconnecting frees a mesh's memory.
+        self._client = pybullet.connect(pybullet.DIRECT)
+        add_mesh(self._client, mesh, 1 / (radius or mesh.radius), detail=1 / self._pixels)
+
+    def frame(self, placement: Placement, camera_axes: np.ndarray) -> np.ndarray:
+        """RGB bytes. `camera_axes` holds right, up and backward as columns, in the table's frame."""
+        cos, sin = np.cos(placement.yaw), np.sin(placement.yaw)
+        to_mesh = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        _, up, backward = (to_mesh @ camera_axes).T
+        target = -to_mesh @ (*placement.offset, 0)
+        rgba = pybullet.getCameraImage(
+            self._pixels,
+            self._pixels,
+            pybullet.computeViewMatrix(target + self._distance * backward, target, up),
+            self._projection,
+            lightDirection=backward + to_mesh @ placement.light,
+            lightAmbientCoeff=0.2 * placement.brightness,
+            lightDiffuseCoeff=0.68 * placement.brightness,
+            lightSpecularCoeff=0,
+            shadow=False,
+            renderer=pybullet.ER_TINY_RENDERER,
+            flags=pybullet.ER_NO_SEGMENTATION_MASK,
+            physicsClientId=self._client,
+        )[2]
+        pixels = np.asarray(rgba, np.uint8).reshape(self._pixels, self._pixels, 4)
+        return np.ascontiguousarray(pixels[..., :3])
+
+    def close(self) -> None:
+        pybullet.disconnect(self._client)

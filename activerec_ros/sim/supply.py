@@ -1,0 +1,40 @@
+"""The endless series of objects that the simulator puts on the table."""
+
+import logging
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+
+import numpy as np
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.sim.catalog import MeshFile, find_meshes
+from activerec_ros.sim.demo_parts import write_demo_parts
+from activerec_ros.sim.meshes import Mesh, UpAxis, load_mesh
+
+log = logging.getLogger(__name__)
+Supply = Generator[tuple[MeshFile, Mesh], None, None]
+
+
+def objects_in(folder: Path, rng: np.random.Generator, up: UpAxis | None = None) -> Supply:
+    """Each object once, shuffled, then again. Where there are `test` folders, only those."""
+    files = find_meshes(folder, up)
+    files = [file for file in files if file.split == "test"] or files
+    while files:
+        for file in [files[i] for i in rng.permutation(len(files))]:
+            try:
+                mesh = load_mesh(file.path, file.up)
+            except InputError as error:
+                log.warning("Skipped: %s", error)
+                files.remove(file)
+            else:
+                yield file, mesh
+    raise InputError(f"no mesh in {folder} could be read")
+
+
+def demo_objects(rng: np.random.Generator) -> Supply:
+    with tempfile.TemporaryDirectory() as folder:
+        write_demo_parts(Path(folder))
+        parts = [(file, load_mesh(file.path)) for file in find_meshes(Path(folder))]
+    while True:
+        yield from (parts[i] for i in rng.permutation(len(parts)))

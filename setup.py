@@ -1,0 +1,66 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "activerec_ros"
+ROS_WHEELS = [
+    "rclpy[fastrtps]",
+    "diagnostic-msgs",
+    "sensor-msgs",
+    "std-msgs",
+    "std-srvs",
+    "trajectory-msgs",
+]
+
+
+def shared(*folders: str) -> list[tuple[str, list[str]]]:
+    files = [
+        path for folder in folders for path in sorted(Path(folder).rglob("*")) if path.is_file()
+    ]
+    return [(f"share/{NAME}/{p.parent}", [str(p)]) for p in files if "__pycache__" not in p.parts]
+
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Active recognition: a learned policy picks the next view until it knows the object.",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        # As data, because pip ignores install_scripts and ROS looks for executables only here.
+        (f"lib/{NAME}", sorted(map(str, Path("resource/nodes").iterdir()))),
+        *shared("config", "launch", "sim"),
+    ],
+    entry_points={"console_scripts": [f"activerec = {NAME}.cli.main:main"]},
+    install_requires=[
+        "numpy>=1.25",
+        "onnxruntime>=1.20",
+        "opencv-python-headless>=4.6",
+        "pydantic>=2.7",
+        "pyyaml>=6",
+        "rich>=13",
+    ],
+    extras_require={
+        "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
+        "sim": [
+            "charset-normalizer",
+            "joblib>=1.4",
+            "networkx",
+            "pillow",
+            "pybullet>=3.2.6",
+            "pycollada",
+            "scipy",
+            "trimesh>=5",
+        ],
+        "train": ["onnx", "onnxscript", "timm>=1.0.15", "torch>=2.9", "torchvision"],
+        "test": ["hypothesis", "pytest"],
+        "dev": ["build", "import-linter", "mypy", "ruff", "types-PyYAML"],
+    },
+    zip_safe=False,
+)
