@@ -39,7 +39,7 @@ setup(
     ],
     entry_points={"console_scripts": [f"activerec = {NAME}.cli.main:main"]},
     install_requires=[
-        "numpy>=1.25",
+        "numpy>=1.24",
         "onnxruntime>=1.20",
         "opencv-python-headless>=4.6",
         "pydantic>=2.7",
@@ -59,8 +59,8 @@ setup(
             "trimesh>=5",
         ],
         "train": ["onnx", "onnxscript", "timm>=1.0.15", "torch>=2.9", "torchvision"],
-        "test": ["hypothesis", "pytest"],
-        "dev": ["build", "import-linter", "mypy", "ruff", "types-PyYAML"],
+        "test": ["build", "colcon-ros", "hypothesis", "pytest"],
+        "dev": ["import-linter", "mypy", "ruff", "types-PyYAML"],
     },
     zip_safe=False,
 )

@@ -29,14 +29,19 @@ class Positions:
 
 
 def make_moves(
-    grid: ViewGrid, at: Positions, moves: np.ndarray, rates: FaultRates, rng: np.random.Generator
+    grid: ViewGrid,
+    at: Positions,
+    moves: np.ndarray,
+    rates: FaultRates,
+    rng: np.random.Generator,
+    where: np.ndarray | bool = True,
 ) -> tuple[Positions, np.ndarray]:
-    """The new positions, and which moves failed."""
+    """The new positions, and which moves failed. Only those marked by `where` can fail."""
     made = heard = moves
     failed = np.zeros(len(moves), bool)
     if rates.motor_failure:
         failure, stall, silence = rng.random((3, len(moves)))
-        failed = failure < rates.motor_failure
+        failed = where & (failure < rates.motor_failure)
         slips = grid.random_moves(at.reported, rng)
         made = np.where(failed, np.where(stall < 0.5, grid.stay, slips), moves)
         heard = np.where(silence < rates.unreported, moves, made)

@@ -81,7 +81,7 @@ def _run(
 ) -> np.ndarray:
     """(3, E, T): guesses, confidence and novelty."""
     grid = store.grid
-    fault_rng, mover_rng = np.random.default_rng(seed).spawn(2)
+    fault_rng, mover_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
     owner, starts = np.divmod(np.arange(len(samples) * grid.views), grid.views)
     at, path = Positions(starts, starts), starts[:, None]
     state = np.zeros((len(starts), networks.state_size), np.float32)

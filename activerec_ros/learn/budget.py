@@ -24,9 +24,9 @@ class Budget:
         """For training; infinite when the work is fixed."""
         return float("inf") if self.seconds is None else self.seconds - self.reserve - self.elapsed
 
-    def stage(self, share: float = 1.0, progress: float = 0.0) -> "Stage":
-        """A stage that gets `share` of the time left, or else works through all the episodes."""
-        return Stage(self, share * self.seconds_left, progress)
+    def stage(self, keep: float = 0.0, progress: float = 0.0) -> "Stage":
+        """A stage that gets all but `keep` seconds of the time left, or else all the episodes."""
+        return Stage(self, self.seconds_left - keep, progress)
 
 
 class Stage:

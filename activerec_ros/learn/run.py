@@ -1,7 +1,6 @@
 """What a recipe is given: the data, a budget, randomness, and a place to keep its progress."""
 
 import io
-import math
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,6 +28,7 @@ class Run:
     budget: Budget
     rng: np.random.Generator
     device: torch.device
+    error_rate: float
     folder: Path
     job: str
     """Fingerprint of the data and settings; only the same job may resume."""
@@ -93,10 +93,3 @@ class Trained:
     chosen_on_validation: bool
     notes: dict[str, Any]
     """Goes into the bundle's manifest."""
-
-
-def set_learning_rate(optimizer: torch.optim.Optimizer, peak: float, progress: float) -> None:
-    """A short warm-up, then a cosine down to zero."""
-    rate = peak * min(1, 0.05 + progress / 0.03) * (1 + math.cos(math.pi * progress)) / 2
-    for group in optimizer.param_groups:
-        group["lr"] = rate

@@ -54,6 +54,7 @@ def train_bundle(
         Budget(seconds, options.episodes, started or time.monotonic()),
         np.random.default_rng(options.seed),
         torch.device("cuda" if torch.cuda.is_available() else "cpu"),
+        options.error_rate,
         out,
         checksum(repr((options, recipe.settings, store.manifest)).encode()),
         report,
@@ -63,7 +64,7 @@ def train_bundle(
     report("exporting", 1.0)
     graphs = export_graphs(trained.model, store.grid, store.manifest.size)
     report("calibrating", 1.0)
-    stop, scores = _calibrate(run, trained, options.error_rate)
+    stop, scores = _calibrate(run, trained)
     manifest = BundleManifest(
         classes=store.classes,
         rig=store.manifest.rig,
@@ -115,8 +116,9 @@ def _claim_folder(run: Run, resume: bool) -> None:
         )
 
 
-def _calibrate(run: Run, trained: Trained, error_rate: float) -> tuple[StopRule, dict[str, Any]]:
-    store, rule = run.store, trained.stop.model_copy(update={"error_rate": error_rate})
+def _calibrate(run: Run, trained: Trained) -> tuple[StopRule, dict[str, Any]]:
+    store, error_rate = run.store, run.error_rate
+    rule = trained.stop.model_copy(update={"error_rate": error_rate})
     samples = run.calibration_samples
     if not len(samples):
         log.warning("The error rate is not certified: the store has no validation samples.")

@@ -5,7 +5,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.parameter import Parameter
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
@@ -32,6 +38,18 @@ def nanoseconds(message: Any) -> int:
     return int(Time.from_msg(message.header.stamp).nanoseconds)
 
 
+def _check_limits(parameters: list[Parameter]) -> SetParametersResult:
+    """rclpy checks a range only against values of the range's own type."""
+    numeric = {setting.name: setting for setting in SETTINGS if setting.limits}
+    try:
+        for parameter in parameters:
+            if parameter.name in numeric:
+                numeric[parameter.name].parse(repr(parameter.value))
+    except InputError as error:
+        return SetParametersResult(successful=False, reason=str(error))
+    return SetParametersResult(successful=True)
+
+
 class LoopNode(Node):
     """Attributes:
     problem: what `/diagnostics` reports; empty while all is well.
@@ -42,6 +60,7 @@ class LoopNode(Node):
         super().__init__(name, cli_args=ros_arguments)
         self.problem = ""
         self.finished = False
+        self.add_on_set_parameters_callback(_check_limits)
         for setting in SETTINGS:
             if name in setting.nodes:
                 self._declare(setting)
@@ -86,6 +105,7 @@ class LoopNode(Node):
         )
         if setting.limits and isinstance(setting.default, float):
             low, high = map(float, setting.limits)
+            descriptor.dynamic_typing = True  # people write 1 for 1.0
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         elif setting.limits:
             low, high = setting.limits

@@ -66,7 +66,7 @@ class Sim(LoopNode):
     def _next_object(self) -> None:
         file, mesh = next(self._objects)
         self._read_rates()
-        self._simulation.place(mesh, self._rng.spawn(1)[0])
+        self._simulation.place(mesh, np.random.default_rng(self._rng.integers(1 << 62)))
         self._truth = Truth(episode=uuid.uuid4().hex[:12], label=file.label, object=file.name)
         self._next_object_at, self._heard = None, time.monotonic()
         self._send_truth(self._truth)

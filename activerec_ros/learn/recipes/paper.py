@@ -19,7 +19,8 @@ from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.learn.adversary import Adversary
 from activerec_ros.learn.model import Model, fast_math
 from activerec_ros.learn.paper_networks import HIDDEN, Encoder, Forecast, Fusion, Policy
-from activerec_ros.learn.run import Run, Trained, set_learning_rate
+from activerec_ros.learn.run import Run, Trained
+from activerec_ros.learn.optimizers import set_learning_rate
 
 _VALIDATIONS = 8
 
@@ -79,7 +80,7 @@ class Learner(nn.Module):
         for step in range(length):
             with fast_math(model.device):
                 feature = model.encoder(model.tensor(self.store.pictures(samples, views)))
-            logits, state = self.fusion.step(feature.float(), motion, state)
+                logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
             hidden = state[:, :HIDDEN]
             category.append(functional.cross_entropy(logits, labels))
             if expected is not None:
@@ -126,7 +127,8 @@ class Learner(nn.Module):
 
 def train(run: Run, settings: Settings) -> Trained:
     store, rng = run.store, run.rng
-    learner = Learner(store, settings).to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    learner = Learner(store, settings).to(run.device)
+    learner.model.on(run.device)
     optimizer = torch.optim.AdamW(
         learner.parameters(), weight_decay=settings.weight_decay, fused=True
     )

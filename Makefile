@@ -1,0 +1,43 @@
+# Everything goes into .venv. Where ROS is sourced, that sees ROS's and the system's packages and
+# keeps their NumPy; elsewhere it gets ROS from wheels.
+PYTHON ?= python3
+BIN := .venv/bin
+ifdef ROS_DISTRO
+VENV_OPTIONS := --system-site-packages
+PINS := $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)")
+else
+ROS_EXTRA := ros,
+endif
+
+.PHONY: demo test setup colcon-env check clean
+
+demo: .venv/demo.done
+	$(BIN)/activerec sim $(ARGS)
+
+test: .venv/setup.done
+	$(BIN)/python -m pytest $(ARGS)
+
+setup: .venv/setup.done
+
+colcon-env: .venv/demo.done
+	$(BIN)/pip install --quiet colcon-ros colcon-bash
+
+check: .venv/setup.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf .venv build *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+
+.venv/demo.done: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet -e '.[$(ROS_EXTRA)sim]' $(PINS)
+	touch $@
+
+.venv/setup.done: setup.py constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[$(ROS_EXTRA)sim,train,test,dev]' $(PINS)
+	touch $@ .venv/demo.done

@@ -1,0 +1,156 @@
+"""The default recipe's fusion and policy.
+
+The belief is a pool of what single views said, with a handful of fitted numbers. Unlike a
+recurrent classifier it cannot learn that a fruitless search implies a class, and seeing the same
+picture again does not make it surer. A GRU beside it keeps what the policy needs.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features
+from activerec_ros.learn.view_encoder import CONTEXT, Reading
+
+MEMORY = 128
+FAMILIAR = 1.0
+"""Novelty is scaled so that an answer may have at most this much."""
+_UNWITNESSED = 1.001
+_STRONGEST_EVIDENCE = 12.0
+_SUMMARY = 6
+
+
+class Pool(NamedTuple):
+    """All zeros before the first view. Leading dimensions broadcast."""
+
+    weight: Tensor
+    evidence: Tensor
+    """Per class, summed by weight."""
+    objection: Tensor
+    """Per class, the strongest evidence against it in any view."""
+    direction: Tensor
+    """Unit contexts summed by weight, which is shorter the more the views differ."""
+    witness: Tensor
+    """Per class, 1 / distance of the most familiar view that showed its telling feature."""
+    likeness: Tensor
+    """1 / distance of the most familiar view of all."""
+
+
+class Pooling(nn.Module):
+    telling: Tensor
+    """Per class, the belief that one view alone must give it to count as a witness."""
+    familiar: Tensor
+    """The distance that has a novelty of `FAMILIAR`."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.sizes = [1, classes, classes, CONTEXT, classes, 1]
+        self.trust = nn.Parameter(torch.tensor([1.0, -1.0]))
+        self.mix = nn.Parameter(torch.tensor([0.5, 0.5, 0.3]))
+        self.register_buffer("telling", torch.zeros(classes))
+        self.register_buffer("familiar", torch.tensor(1.0))
+
+    def empty(self, count: int) -> Pool:
+        return Pool(*(self.telling.new_zeros(count, size) for size in self.sizes))
+
+    def add(self, pool: Pool, view: Reading) -> Pool:
+        evidence = view.evidence.clamp(min=-_STRONGEST_EVIDENCE)
+        alone = evidence.softmax(dim=-1)
+        closeness = 1 / (view.distance + 1e-3)
+        likeness = closeness.amax(dim=-1, keepdim=True)
+        weight = alone.amax(dim=-1, keepdim=True) ** self.trust[0] * likeness ** -self.trust[1]
+        return Pool(
+            pool.weight + weight,
+            pool.evidence + weight * evidence,
+            torch.maximum(pool.objection, -evidence),
+            pool.direction + weight * functional.normalize(view.context, dim=-1),
+            torch.maximum(pool.witness, closeness * (alone >= self.telling)),
+            torch.maximum(pool.likeness, likeness),
+        )
+
+    def logits(self, pool: Pool) -> Tensor:
+        agreement = pool.direction.square().sum(dim=-1, keepdim=True) / pool.weight.square()
+        distinct_views = 1 / agreement.clamp(0.1, 1.0)
+        mean_share, objection_share, growth = self.mix.abs().unbind()
+        mean = pool.evidence / pool.weight
+        return mean_share * distinct_views**growth * mean - objection_share * pool.objection
+
+    def novelty(self, pool: Pool, logits: Tensor) -> Tensor:
+        """Of the best guess. Without a witness it is too high for an answer, however well the
+        other classes have been ruled out."""
+        witness = pool.witness.gather(-1, logits.argmax(dim=-1, keepdim=True))
+        unwitnessed = (1 / (pool.likeness * self.familiar)).clamp(min=_UNWITNESSED)
+        return torch.where(witness > 0, 1 / (witness.clamp(min=1e-6) * self.familiar), unwitnessed)[
+            ..., 0
+        ]
+
+
+class Memory(nn.Module):
+    """A GRU cell whose state broadcasts, so that all moves from one state are tried at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sense = nn.Sequential(
+            nn.Linear(CONTEXT + MOTION_FEATURES + _SUMMARY, MEMORY), nn.ReLU()
+        )
+        self.from_input = nn.Linear(MEMORY, 2 * MEMORY)
+        self.from_memory = nn.Linear(MEMORY, 2 * MEMORY, bias=False)
+
+    def forward(
+        self, memory: Tensor, view: Reading, motion: Tensor, logits: Tensor, novelty: Tensor
+    ) -> Tensor:
+        summary = [
+            *logits.softmax(dim=-1).topk(2).values.unbind(-1),
+            -(1.001 - logits.softmax(dim=-1).amax(dim=-1)).log() / 4,
+            view.evidence.softmax(dim=-1).amax(dim=-1),
+            view.distance.amin(dim=-1).clamp(max=3) - 1,
+            (novelty <= FAMILIAR).float(),
+        ]
+        inputs = torch.cat(
+            [view.context, 2 * motion_features(motion), torch.stack(summary, dim=-1)], dim=-1
+        )
+        gate, candidate = (self.from_input(self.sense(inputs)) + self.from_memory(memory)).chunk(
+            2, dim=-1
+        )
+        return memory + gate.sigmoid() * (candidate.tanh() - memory)
+
+
+class Fusion(nn.Module):
+    """The state is the memory, then the pool."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.pooling, self.memory = Pooling(classes), Memory()
+        self.state_size = MEMORY + sum(self.pooling.sizes)
+
+    def step(
+        self, view: Reading, motion: Tensor, pool: Pool, memory: Tensor
+    ) -> tuple[Tensor, Tensor, Pool, Tensor]:
+        """Logits, novelty, and the next pool and memory."""
+        pool = self.pooling.add(pool, view)
+        logits = self.pooling.logits(pool)
+        novelty = self.pooling.novelty(pool, logits)
+        return logits, novelty, pool, self.memory(memory, view, motion, logits, novelty)
+
+    def forward(
+        self, feature: Tensor, motion: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        memory, *parts = state.split([MEMORY, *self.pooling.sizes], dim=1)
+        logits, novelty, pool, memory = self.step(Reading.of(feature), motion, Pool(*parts), memory)
+        return logits.softmax(dim=1), novelty, torch.cat([memory, *pool], dim=1)
+
+
+class MoveValues(nn.Module):
+    """For each move, minus the views and the errors that are still to come."""
+
+    def __init__(self, moves: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(MEMORY, MEMORY), nn.ReLU(), nn.Linear(MEMORY, moves + 1)
+        )
+
+    def forward(self, state: Tensor, legal: Tensor) -> Tensor:
+        outputs = self.layers(state[..., :MEMORY]).float()
+        return torch.where(legal, outputs[..., :1] + outputs[..., 1:], ILLEGAL)

@@ -1,0 +1,52 @@
+"""Every view of some samples, encoded once, so that fusion and policy train without pictures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from activerec_ros.core.faults import occlude
+from activerec_ros.learn.model import Model
+from activerec_ros.learn.run import Run
+from activerec_ros.learn.view_encoder import Reading
+
+_CHUNK = 144
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    features: Tensor
+    """(samples + occluded, views, F): all samples, then the first `occluded` again, partly covered."""
+    labels: Tensor
+    occluded: int
+
+    @classmethod
+    def encode(cls, run: Run, model: Model, samples: np.ndarray, occluded: int) -> "FeatureTable":
+        views = run.store.grid.views
+        rows = np.concatenate([samples, samples[:occluded]])
+        features = []
+        for start in range(0, len(rows) * views, _CHUNK):
+            row, view = np.divmod(np.arange(start, min(start + _CHUNK, len(rows) * views)), views)
+            pictures, covered = run.store.pictures(rows[row], view), row >= len(samples)
+            pictures[covered] = occlude(pictures[covered], run.rng)
+            features.append(model.encode(pictures))
+            run.report("encoding views", start / (len(rows) * views))
+        table = model.tensor(np.concatenate(features)).view(len(rows), views, -1)
+        return cls(table, model.tensor(run.store.labels[samples]), occluded)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def clear(self) -> Reading:
+        """(samples, views, ...)"""
+        return Reading.of(self.features[: len(self)])
+
+    def read(
+        self, rows: np.ndarray, views: np.ndarray, covered: np.ndarray | bool = False
+    ) -> Reading:
+        """Only rows below `occluded` can be covered."""
+        rows = np.where(covered & (rows < self.occluded), rows + len(self), rows)
+        index = torch.as_tensor(rows * self.features.shape[1] + views, device=self.features.device)
+        return Reading.of(torch.nn.functional.embedding(index, self.features.flatten(0, 1)))

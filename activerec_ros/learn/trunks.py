@@ -1,0 +1,86 @@
+"""Convolutional trunks: (B, 3, H, W) from 0 to 1 in, the last two feature maps out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from activerec_ros.core.errors import InputError
+
+TRAINED_FROM_SCRATCH = {"small": (32, 48, 96), "wide": (32, 64, 128, 256)}
+"""The channels of each stage; every stage halves the picture."""
+_PATCHES_PER_SIDE = 8
+
+
+class ScratchTrunk(nn.Module):
+    frozen = False
+
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList()
+        for number, (inputs, outputs) in enumerate(zip((3, *widths), widths, strict=False)):
+            second = _convolution(outputs, outputs, 1) if number else []
+            self.stages.append(nn.Sequential(*_convolution(inputs, outputs, 2), *second))
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = [2 * images - 1]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return maps[-2:]
+
+
+def _convolution(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
+    return [
+        nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    ]
+
+
+class PretrainedTrunk(nn.Module):
+    """A timm model. Convolutional ones are fine-tuned; transformers cost too much, and are frozen."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, name: str) -> None:
+        import timm  # takes seconds, which a trunk trained from scratch need not pay
+
+        super().__init__()
+        if not timm.is_model(name):
+            raise InputError(f"encoder '{name}' is neither auto, small, wide nor a timm model")
+        self.frozen = name.startswith("vit_")
+        options = {"img_size": 14 * _PATCHES_PER_SIDE} if self.frozen else {}
+        self._side = options.get("img_size")
+        try:
+            self.net = timm.create_model(name, pretrained=True, num_classes=0, **options)
+        except Exception as error:  # the hub's client has many ways to fail
+            raise InputError(
+                f"the weights of {name} could not be fetched from huggingface.co "
+                f"({type(error).__name__}); `encoder: wide` in a recipe file needs no download"
+            ) from None
+        self.net.requires_grad_(not self.frozen)
+        for buffer, key in [("mean", "mean"), ("deviation", "std")]:
+            self.register_buffer(
+                buffer, torch.tensor(self.net.pretrained_cfg[key]).view(1, 3, 1, 1)
+            )
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        if self._side:
+            images = functional.interpolate(images, self._side, mode="bilinear")
+        normalised = (images - self.mean) / self.deviation
+        return list(
+            self.net.forward_intermediates(
+                normalised, indices=2, norm=self.frozen, intermediates_only=True
+            )
+        )
+
+
+Trunk = ScratchTrunk | PretrainedTrunk
+
+
+def make_trunk(name: str) -> Trunk:
+    return (
+        ScratchTrunk(TRAINED_FROM_SCRATCH[name])
+        if name in TRAINED_FROM_SCRATCH
+        else PretrainedTrunk(name)
+    )

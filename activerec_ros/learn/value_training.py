@@ -1,0 +1,132 @@
+"""Fits the values of all moves at once. The whole grid is known offline, so each state can be
+backed up through every move, where REINFORCE learns from a single sampled reward."""
+
+import math
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from activerec_ros.core.faults import FaultRates, Positions, make_moves
+from activerec_ros.learn.adversary import Adversary
+from activerec_ros.learn.budget import Stage
+from activerec_ros.learn.evidence import FAMILIAR, MEMORY, Fusion, MoveValues, Pool
+from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.model import fast_math
+from activerec_ros.learn.run import Run
+from activerec_ros.learn.optimizers import MixedOptimizer
+
+Disturbance = Literal["none", "random", "adversary"]
+FAULTS = FaultRates(motor_failure=0.2, occlusion=0.3)
+_EPISODES = 96
+_MOVES = 5
+_DISCOUNT = 0.8
+_VIEWS_PER_ERROR = 2.0
+_EXPLORATION = 0.25
+_MUON_RATE, _ADAM_RATE = 0.02, 4e-3
+_DISTURBED_SHARE = 0.3
+
+
+class ValueTraining:
+    def __init__(
+        self,
+        run: Run,
+        fusion: Fusion,
+        policy: MoveValues,
+        table: FeatureTable,
+        disturbance: Disturbance,
+    ) -> None:
+        self._run, self._fusion, self._policy, self._table = run, fusion, policy, table
+        self._grid, self._disturbance = run.store.grid, disturbance
+        grid = self._grid
+        self._legal = self._tensor(grid.legal)
+        self._motions = self._tensor(grid.motion(np.arange(grid.views)[:, None], grid.next_view))
+        self._adversary = Adversary(grid, MEMORY + len(run.store.classes)).to(run.device)
+        learners = torch.nn.ModuleList([fusion.memory, policy, self._adversary])
+        inner = [p for p in learners.parameters() if p.ndim == 2 and len(p) >= MEMORY]
+        self._optimizer = MixedOptimizer(learners, inner, _MUON_RATE, _ADAM_RATE)
+
+    def step(self, stage: Stage) -> None:
+        self._play().backward()
+        self._optimizer.step(stage.progress)
+        stage.count(_EPISODES)
+
+    def _play(self) -> Tensor:
+        grid, table, rng = self._grid, self._table, self._run.rng
+        disturbed = np.arange(_EPISODES) < _DISTURBED_SHARE * _EPISODES * (
+            self._disturbance != "none"
+        )
+        rows = rng.integers(np.where(disturbed, table.occluded or len(table), len(table)))
+        labels = table.labels[self._tensor(rows)]
+        starts = rng.integers(grid.views, size=_EPISODES)
+        at, motion = Positions(starts, starts), grid.motion(None, starts)
+        pool, memory = (
+            self._fusion.pooling.empty(_EPISODES),
+            table.features.new_zeros(_EPISODES, MEMORY),
+        )
+        loss, watched, log_p = memory.new_zeros(()), None, None
+        for step in range(_MOVES):
+            view = table.read(rows, at.true, disturbed & (rng.random(_EPISODES) < FAULTS.occlusion))
+            logits, novelty, pool, memory = self._fusion.step(
+                view, self._tensor(motion), pool, memory
+            )
+            legal = self._legal[self._tensor(at.reported)]
+            values = self._policy(memory, legal)
+            errors = torch.where(legal, values - self._backup(rows, labels, at, pool, memory), 0)
+            # The differences between moves are small beside the doubt about the object itself.
+            common = errors.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True)
+            squared = ((errors - 0.7 * common) * legal).square().mean(dim=1)
+            loss = loss + (squared * (1.1 - self._stops(logits, novelty))).mean()
+            if log_p is not None:
+                wrong = (logits.argmax(dim=1) != labels).float()
+                loss = loss - (log_p * (wrong - wrong.mean())).mean()
+
+            moves = values.argmax(dim=1).cpu().numpy()
+            moves = np.where(
+                rng.random(_EPISODES) < _EXPLORATION, grid.random_moves(at.reported, rng), moves
+            )
+            rates = FaultRates()
+            if self._disturbance == "adversary":
+                agent = torch.cat([memory, logits.softmax(dim=1)], dim=1)
+                watched = self._adversary.watch(agent, self._tensor(motion), step / _MOVES, watched)
+                pushed, log_p, entropy = self._adversary.disturb(watched, at.reported, moves)
+                applied = disturbed & (rng.random(_EPISODES) < 2 * FAULTS.motor_failure)
+                moves, log_p = np.where(applied, pushed, moves), log_p * self._tensor(applied)
+                loss = loss - 0.01 * entropy.mean()
+            elif self._disturbance == "random":
+                rates = FAULTS
+            previous, (at, _) = at, make_moves(grid, at, moves, rates, rng, where=disturbed)
+            motion = grid.motion(previous.reported, at.reported)
+        return loss
+
+    @torch.no_grad()
+    def _backup(
+        self, rows: np.ndarray, labels: Tensor, at: Positions, pool: Pool, memory: Tensor
+    ) -> Tensor:
+        """(episodes, moves): what each move leads to, plus the best value from there."""
+        grid = self._grid
+        views = self._table.read(rows[:, None], grid.next_view[at.true])
+        with fast_math(self._run.device):
+            logits, novelty, _, memory = self._fusion.step(
+                views,
+                self._motions[self._tensor(at.reported)],
+                Pool(*(p[:, None] for p in pool)),
+                memory[:, None],
+            )
+            ahead = self._policy(
+                memory, self._legal[self._tensor(grid.next_view[at.reported])]
+            ).amax(dim=-1)
+        truth = logits.softmax(dim=-1).take_along_dim(labels[:, None, None], dim=-1)[..., 0]
+        return -_VIEWS_PER_ERROR * (1 - truth) + (1 - self._stops(logits, novelty)) * (
+            _DISCOUNT * ahead - 1
+        )
+
+    def _stops(self, logits: Tensor, novelty: Tensor) -> Tensor:
+        """The stop rule, softened, since its threshold is only calibrated afterwards."""
+        rate = self._run.error_rate
+        margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log((1 - rate) / rate)
+        return (2 * margin).sigmoid() * (novelty <= FAMILIAR)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self._run.device)

@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+from commands import activerec
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.rig import Rig
+from activerec_ros.data import mesh_import
+from activerec_ros.data.mesh_import import RenderSettings, import_meshes
+from activerec_ros.data.store import ViewStore
+
+SETTINGS = RenderSettings(Rig.load("turntable"), size=32, placements=1)
+
+
+def write_balls(folder, radii):
+    for name, radius in radii.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        trimesh.creation.icosphere(1, radius).export(folder / name)
+    return folder
+
+
+def areas(tmp_path, radii):
+    import_meshes(write_balls(tmp_path / "in", radii), tmp_path / "out", SETTINGS)
+    store = ViewStore(tmp_path / "out")
+    return (store.pictures(np.arange(len(radii)), 0) < 250).mean(axis=(1, 2, 3))
+
+
+def test_parts_keep_their_relative_sizes(tmp_path):
+    large, small = areas(tmp_path, {"large/a.stl": 10, "small/a.stl": 5})
+    assert small / large == pytest.approx(0.25, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "radii",
+    [
+        {"bed/train/bed_0001.off": 10, "cup/train/cup_0001.off": 5},
+        {"metres/a.stl": 0.01, "millimetres/a.stl": 10},
+    ],
+)
+def test_category_sets_and_mixed_units_are_normalised(tmp_path, radii):
+    first, second = areas(tmp_path, radii)
+    assert first == pytest.approx(second, rel=0.05)
+
+
+def test_splits_are_by_object_unless_a_class_has_only_one(tmp_path):
+    radii = {f"many/{i}.stl": 1 for i in range(10)} | {
+        "one/a.stl": 1,
+        "given/test/t.stl": 1,
+        "given/g.stl": 1,
+    }
+    import_meshes(
+        write_balls(tmp_path / "in", radii), tmp_path / "out", replace(SETTINGS, placements=6)
+    )
+    store = ViewStore(tmp_path / "out")
+    splits = {name: {s.split for s in store.samples if s.object == name} for name in radii}
+    many = [splits[f"many/{i}.stl"] for i in range(10)]
+    assert all(len(own) == 1 for own in many)
+    assert set.union(*many) == splits["one/a.stl"] == {"train", "val", "test"}
+    assert (splits["given/test/t.stl"], splits["given/g.stl"]) == ({"test"}, {"train", "val"})
+    assert store.split_by("test") == "object and placement"
+    assert store.units(store.split("test")).max() + 1 == 2 + 1 + 1
+
+
+def test_an_interrupted_import_resumes_to_the_same_store(tmp_path, monkeypatch):
+    source = write_balls(tmp_path / "in", {"a/a.stl": 1, "b/b.stl": 2})
+    settings = replace(SETTINGS, placements=15)
+    import_meshes(source, tmp_path / "whole", settings)
+
+    def interrupt(done, total):
+        if done > 10:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(mesh_import, "_COMMIT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        import_meshes(source, tmp_path / "cut", settings, interrupt)
+    with pytest.raises(InputError, match="incomplete"):
+        ViewStore(tmp_path / "cut")
+    with pytest.raises(InputError, match="never replaced"):
+        import_meshes(source, tmp_path / "cut", replace(settings, seed=1))
+    import_meshes(source, tmp_path / "cut", settings)
+    for name in ("manifest.json", "pictures.bin"):
+        assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_the_command_names_a_broken_mesh_keeps_the_rest_and_replaces_nothing(tmp_path):
+    source = write_balls(tmp_path / "in", {"a/a.stl": 1, "b/b.stl": 1})
+    (source / "b" / "broken.off").write_text("OFF\n3 1 0\n0 0")
+    command = (
+        "dataset",
+        "meshes",
+        source,
+        "--out",
+        tmp_path / "out",
+        "--size",
+        16,
+        "--placements",
+        3,
+    )
+    result = activerec(*command)
+    assert "broken.off" in result.stderr
+    assert "Meshes skipped: 1" in result.stdout
+    assert len(ViewStore(tmp_path / "out").samples) == 6
+    assert "already exists" in activerec(*command).stderr

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import torch
+
+from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.rig import Rig
+from activerec_ros.evaluate.scores import evaluate
+from activerec_ros.learn.adversary import Adversary
+from activerec_ros.learn.recipe_files import load_recipe
+from activerec_ros.learn.recipes.paper import Learner
+
+RECOGNIZER = {"encoder", "motion", "lstm"}
+
+
+@pytest.fixture
+def learner(toy_store):
+    torch.manual_seed(0)
+    return Learner(toy_store, load_recipe("paper").settings)
+
+
+def modules_reached(learner, losses):
+    experience = learner.play(learner.store.split("train")[::4], 1.0, np.random.default_rng(0))
+    sum(experience.losses[name] for name in losses).backward()
+    modules = dict(learner.fusion.named_children()) | {
+        "encoder": learner.model.encoder,
+        "policy": learner.model.policy,
+        "forecast": learner.forecast,
+        "adversary": learner.adversary,
+    }
+    return {
+        n
+        for n, m in modules.items()
+        if any(p.grad is not None and p.grad.any() for p in m.parameters())
+    }
+
+
+def test_the_toy_task_is_learned(paper_bundle, toy_store):
+    learned = evaluate(paper_bundle, toy_store)
+    assert learned["accuracy"][0] < 0.45  # one view cannot tell, seven times in eight
+    assert learned["accuracy"][2] > 0.9
+    assert learned["stop"]["mean_views"] == 3
+    assert evaluate(paper_bundle, toy_store, "random")["accuracy"][2] < 0.6
+
+
+def test_alpha_starts_at_one_and_falls_as_the_adversary_loses(paper_bundle):
+    curve = paper_bundle.manifest.training["validation_curve"]
+    assert curve[0]["alpha"] == 1
+    assert 0 < curve[-1]["alpha"] < 0.9
+
+
+def test_the_bundle_holds_the_best_model_on_validation(paper_bundle):
+    manifest = paper_bundle.manifest
+    best = max(point["accuracy"] for point in manifest.training["validation_curve"])
+    assert manifest.scores["validation"]["accuracy"][-1] == pytest.approx(best, abs=0.05)
+    assert not manifest.stop.certified
+
+
+@pytest.mark.parametrize(
+    ("loss", "modules"),
+    [
+        ("category", RECOGNIZER | {"classifier"}),
+        ("recognition", {"policy"}),
+        ("adversary", {"adversary"}),
+        ("entropy", {"policy", "adversary"}),
+        ("forecast", RECOGNIZER | {"forecast"}),
+    ],
+)
+def test_each_loss_reaches_only_its_modules(learner, loss, modules):
+    assert modules_reached(learner, [loss]) == modules
+
+
+@pytest.mark.parametrize(
+    ("adversarial", "modules"),
+    [(True, {"adversary"}), (False, RECOGNIZER | {"classifier", "policy", "forecast"})],
+)
+def test_each_phase_holds_the_other_side(learner, adversarial, modules):
+    learner.enter_phase(adversarial)
+    assert modules_reached(learner, learner.settings.weights.model_dump()) == modules
+
+
+def test_the_shipped_settings_are_the_papers():
+    settings = load_recipe("paper").settings
+    assert list(settings.weights.model_dump().values()) == [1, 1, 1, 0.01, 1.5]
+    assert (settings.views, settings.recognition_epochs, settings.adversary_epochs) == (5, 20, 10)
+
+
+def test_a_disturbed_move_never_leaves_the_move_window():
+    torch.manual_seed(0)
+    grid = ViewGrid(Rig.load("sphere"))
+    views, moves = (indices.repeat(20) for indices in np.nonzero(grid.legal))
+    adversary = Adversary(grid, watched=4)
+    memory = 20 * torch.randn(len(views), adversary.gru.hidden_size)  # strong preferences
+    disturbed, log_p, _ = adversary.disturb(memory, views, moves)
+    assert (disturbed >= 0).all()
+    assert grid.legal[views, disturbed].all()
+    assert np.abs(grid.steps[disturbed] - grid.steps[moves]).max() == 2
+    assert (disturbed != moves).mean() > 0.8
+    assert log_p.isfinite().all()

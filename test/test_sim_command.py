@@ -1,0 +1,60 @@
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from commands import ACTIVEREC, activerec, activerec_json
+
+from activerec_ros.sim.demo_parts import write_demo_parts
+
+
+def test_one_process_and_five_give_the_same_episodes_under_faults():
+    arguments = ("sim", "--episodes", 24, "--motor-failure", 0.3, "--occlusion", 0.2, "--seed", 5)
+    together, apart = activerec_json(*arguments), activerec_json(*arguments, "--processes")
+    assert together == apart
+    assert together["episodes"] == together["finished"] == sum(together["statuses"].values()) == 24
+    assert together["faults_injected"] > 10
+    assert together["accuracy"] > 0.85
+
+
+def test_only_test_meshes_are_shown_and_torch_is_not_loaded(tmp_path):
+    folder = tmp_path / "it's: my parts"
+    write_demo_parts(folder / "train")
+    (folder / "test").mkdir()
+    (folder / "train" / "bolt_hex").rename(folder / "test" / "bolt_hex")
+    command = [sys.executable, "-X", "importtime", *ACTIVEREC[1:]]
+    result = activerec("sim", "--episodes", 3, "--objects", folder, command=command)
+    assert [line.split()[1] for line in result.stdout.splitlines()[1:4]] == ["bolt_hex"] * 3
+    assert " torch" not in result.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--processes"]])
+def test_ctrl_c_ends_everything_cleanly(probe, options):
+    predictions = probe.record("prediction")
+    process = probe.run(
+        "cli", [*ACTIVEREC, "sim", "--namespace", probe.namespace, *options], start_new_session=True
+    )
+    probe.until(lambda: any(prediction["views"] for prediction in predictions))
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(20) == 0
+    assert "Traceback" not in process.stderr.read()
+    assert len(children) == 5 * len(options)
+    assert not any(Path(f"/proc/{child}").exists() for child in children)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--bundle", "nowhere"], "nowhere does not exist"),
+        (["--objects", Path(__file__).parent], "holds no meshes"),
+        (["--motor-failure", "30"], "from 0 to 1"),
+        (["--namespace", "a b"], "a namespace may hold"),
+    ],
+)
+def test_bad_options_get_a_message(arguments, message):
+    result = activerec("sim", *arguments)
+    assert result.returncode != 0
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
