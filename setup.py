@@ -23,7 +23,7 @@ def shared(*folders: str) -> list[tuple[str, list[str]]]:
 setup(
     name=NAME,
     version="0.1.0",
-    description="Active recognition: a learned policy picks the next view until it knows the object.",
+    description="Active recognition: a learned policy picks views until it knows the object.",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",

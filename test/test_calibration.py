@@ -24,7 +24,7 @@ def test_a_certificate_counts_units_and_not_episodes(rate, needed):
     enough, too_few = (calibrated(np.ones(n), np.zeros(n), rate) for n in (needed, needed - 1))
     assert units_needed(rate) == needed
     assert (enough.certified, too_few.certified) == (True, False)
-    assert 1 - rate == pytest.approx(enough.confidence)
+    assert 1 - 2 * rate == pytest.approx(enough.confidence)
     assert enough.confidence < too_few.confidence < 1
 
 
@@ -32,7 +32,7 @@ def test_certificates_of_an_overconfident_model_keep_the_rate_nine_times_in_ten(
     rng = np.random.default_rng(0)
     certified = broken = 0
     for _ in range(200):
-        doubt = rng.uniform(0, 0.05, 2000)
+        doubt = rng.uniform(0, 0.1, 3000)
         rule = calibrated(1 - doubt, rng.random(len(doubt)) < 3 * doubt)
         certified += rule.certified
         broken += rule.certified and 3 * (1 - rule.confidence) / 2 > 0.05

@@ -69,7 +69,13 @@ def pooled(*evidence):
     pool = pooling.empty(1)
     for row in evidence:
         pool = pooling.add(
-            pool, Reading(torch.tensor([row]), torch.full((1, 3), 0.5), torch.ones(1, CONTEXT))
+            pool,
+            Reading(
+                torch.tensor([row]),
+                torch.full((1, 3), 0.5),
+                torch.zeros(1, 1),
+                torch.ones(1, CONTEXT),
+            ),
         )
     logits = pooling.logits(pool).detach()
     return logits.softmax(dim=1)[0], pooling.novelty(pool, logits).item()

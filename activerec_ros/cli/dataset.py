@@ -73,9 +73,9 @@ def render_meshes(arguments: argparse.Namespace) -> None:
     store = ViewStore(arguments.out)
     train, val, test = len(store.split("train")), len(store.split("val")), len(store.split("test"))
     print(
-        f"{arguments.out}: {len(store.classes)} classes and {store.grid.views} views; {train} training, "
-        f"{val} validation and {test} test samples, split by {store.split_by('test') or 'nothing'}. "
-        f"Meshes skipped: {len(skipped)}."
+        f"{arguments.out}: {len(store.classes)} classes and {store.grid.views} views; "
+        f"{train} training, {val} validation and {test} test samples, "
+        f"split by {store.split_by('test') or 'nothing'}. Meshes skipped: {len(skipped)}."
     )
 
 

@@ -34,15 +34,13 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     bundle, store = Bundle(arguments.bundle, threads=0), ViewStore(arguments.store)
     scores = evaluate(bundle, store, arguments.moves, arguments.views, faults, arguments.seed)
     stop = scores["stop"]
-    print(
-        f"{scores['episodes']} episodes with {arguments.moves} moves; test split by {scores['split_by']}"
-    )
+    print(f"{scores['episodes']} episodes, {arguments.moves} moves, split by {scores['split_by']}")
     if scores["untrained_classes"]:
         print(f"Not in the bundle, and so never right: {', '.join(scores['untrained_classes'])}")
     print("views   ", *(f"{views + 1:>6}" for views in range(len(scores["accuracy"]))))
     print("accuracy", *(f"{accuracy:>6.1%}" for accuracy in scores["accuracy"]))
     print(
         f"With the stop rule: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views; "
-        f"{stop['answered']:.1%} end confident, and {stop['confident_error']:.2%} of those are wrong."
+        f"{stop['answered']:.1%} end confident, {stop['confident_error']:.2%} of them wrongly."
     )
     return scores

@@ -49,9 +49,7 @@ def main() -> int:
         for extra, modules in _EXTRAS.items():
             if error.name in modules:
                 advice = "source ROS 2, or " * (extra == "ros")
-                return _fail(
-                    f"{error.name} is missing: {advice}install activerec_ros with its [{extra}] extra"
-                )
+                return _fail(f"{error.name} is missing: {advice}install the [{extra}] extra")
         raise
     except KeyboardInterrupt:
         return 130

@@ -18,7 +18,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser(
         "sim",
         help="recognise objects on a simulated rig",
-        description=f"With --episodes and no window, --speed is {_BATCH_SPEED:g} unless it is given.",
+        description=f"With --episodes and no window, --speed defaults to {_BATCH_SPEED:g}.",
     )
     for setting in SETTINGS:
         add_setting(parser, setting, default=argparse.SUPPRESS)
@@ -52,8 +52,8 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         runner.spin(check)
     summary = scoreboard.summary()
     print(
-        f"\n{summary['episodes']} episodes: {summary['accuracy']:.1%} right in {summary['mean_views']:.2f} "
-        f"views, {summary['faults_injected']} faults injected; "
+        f"\n{summary['episodes']} episodes: {summary['accuracy']:.1%} right in "
+        f"{summary['mean_views']:.2f} views, {summary['faults_injected']} faults injected; "
         + ", ".join(f"{count} {status}" for status, count in summary["statuses"].items())
     )
     return summary

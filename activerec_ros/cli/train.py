@@ -51,12 +51,10 @@ def run(arguments: argparse.Namespace) -> None:
         manifest = train_bundle(
             store, arguments.out, options, arguments.resume, report, arguments.started
         )
-    print(
-        f"{arguments.out}: {len(manifest.classes)} classes, trained in {manifest.training['seconds']:.0f} s."
-    )
+    print(f"{arguments.out}: trained in {manifest.training['seconds']:.0f} s.")
     if scores := manifest.scores.get("validation"):
         stop = scores["stop"]
         print(
-            f"On validation samples: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views, "
+            f"On validation: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views, "
             f"{stop['answered']:.1%} confident."
         )

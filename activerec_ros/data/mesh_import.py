@@ -133,16 +133,20 @@ def _tasks(
 ) -> Iterator[tuple[MeshFile, list[Sample]]]:
     rng = np.random.default_rng(settings.seed)
     plan = plan_splits(files, settings.placements, rng)
+    trained = Counter[str]()
     for file in files:
-        samples = [
-            Sample(
-                label=file.label,
-                object=file.name,
-                split=split,
-                placement=Placement.random(rng, settings.aligned),
+        samples = []
+        for split in plan[file.name]:
+            source = rng
+            if split == "train":
+                # Every class trains on the same placements. Those then say nothing of the class,
+                # and training can see exactly where two classes differ.
+                trained[file.label] += 1
+                source = np.random.default_rng([settings.seed, trained[file.label]])
+            placement = Placement.random(source, settings.aligned)
+            samples.append(
+                Sample(label=file.label, object=file.name, split=split, placement=placement)
             )
-            for split in plan[file.name]
-        ]
         for start in range(done[file.name], len(samples), _PLACEMENTS_PER_TASK):
             yield file, samples[start : start + _PLACEMENTS_PER_TASK]
 

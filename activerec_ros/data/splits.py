@@ -23,7 +23,7 @@ def plan_splits(
     classes = defaultdict(list)
     for file in files:
         classes[file.label].append(file)
-    plan = {}
+    plan: dict[str, list[Split]] = {}
     for members in classes.values():
         plan |= _plan_class(members, placements or math.ceil(SAMPLES_PER_CLASS / len(members)), rng)
     return plan

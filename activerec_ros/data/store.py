@@ -37,7 +37,7 @@ class StoreManifest(Document):
     radius: float | None = None
     """The mesh length that fills a picture; None if each mesh was scaled to fill it."""
     layout: list[tuple[NonNegativeInt, Literal[0, 1, 2, 3]]]
-    """For each view: which picture of a block shows it, after how many anticlockwise quarter turns."""
+    """For each view: its picture in a block, and the anticlockwise quarter turns to give it."""
     samples: list[Sample] = []
 
     @model_validator(mode="after")
@@ -87,8 +87,13 @@ class ViewStore:
             pixels[chosen] = np.rot90(pixels[chosen], turns, axes=(1, 2))
         return np.asarray(pictures.reshape(*samples.shape, *pictures.shape[1:]))
 
+    def distinct_views(self) -> tuple[np.ndarray, np.ndarray]:
+        """One view for each stored picture, and for every view the index of its own among those."""
+        _, views, spread = np.unique(self._picture, return_index=True, return_inverse=True)
+        return views, spread
+
     def units(self, samples: np.ndarray) -> np.ndarray:
-        """Numbers the independent trials among samples: objects, or placements of a trained object."""
+        """Numbers the independent trials: objects, or placements of a trained object."""
         trained = {sample.object for sample in self.samples if sample.split == "train"}
         keys = [
             f"placement {i}"

@@ -23,6 +23,12 @@ def units_needed(error_rate: float) -> int:
     return math.ceil(math.log(RISK) / math.log(1 - error_rate))
 
 
+def most_doubt(error_rate: float) -> float:
+    """No single answer may be much riskier than the rate, however many easy objects would make up
+    for it. This also leaves a margin for objects that are harder than the held-out ones."""
+    return min(2 * error_rate, 0.4)
+
+
 def calibrate(
     rule: StopRule,
     episodes: Episodes,
@@ -31,9 +37,6 @@ def calibrate(
     independent: bool = True,
 ) -> StopRule:
     """`truth` and `units` have one entry per episode.
-
-    The threshold never falls below 1 - rate, so that no single answer is a riskier bet than the
-    user allowed, however many easy objects would make up for it.
 
     Args:
         independent: false if the same samples also chose the model, which voids a certificate.
@@ -47,8 +50,8 @@ def calibrate(
         size = np.bincount(units)
         return np.bincount(units, wrong) / size, np.bincount(units, answered) / size
 
-    passed = None
-    for doubt in np.geomspace(rate / _CAUTION, rate, 8):  # in order, so the risk need not be split
+    passed = None  # thresholds are tested in a fixed order, so the risk need not be split
+    for doubt in np.geomspace(rate / _CAUTION, most_doubt(rate), 12):
         wrong, answered = outcomes(doubt)
         if not _mean_is_below(wrong + rate * (1 - answered), rate):
             break

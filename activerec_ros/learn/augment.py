@@ -33,7 +33,7 @@ def augment(images: Tensor, zoom: float) -> Tensor:
 
 
 def empty_scenes(like: Tensor) -> Tensor:
-    """What a bare table or a covered lens shows: plain or softly shaded colour, with sensor noise."""
+    """What a bare table or a covered lens shows: plain or shaded colour, with sensor noise."""
     count, _, height, width = like.shape
     level, tint, shading, noise = _uniform(like, 4, count, 1, 1, 1)
     colour = 0.5 + 0.6 * level + 0.3 * tint.relu() * _uniform(like, count, 3, 1, 1)

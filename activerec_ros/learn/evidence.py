@@ -19,6 +19,9 @@ FAMILIAR = 1.0
 """Novelty is scaled so that an answer may have at most this much."""
 _UNWITNESSED = 1.001
 _STRONGEST_EVIDENCE = 12.0
+_SUSPICION = 1.5
+"""After an alarm a witness must be far more familiar, or the search would go on until a poor
+view happened to pass."""
 _SUMMARY = 6
 
 
@@ -36,6 +39,8 @@ class Pool(NamedTuple):
     """Per class, 1 / distance of the most familiar view that showed its telling feature."""
     likeness: Tensor
     """1 / distance of the most familiar view of all."""
+    alarm: Tensor
+    """The loudest so far."""
 
 
 class Pooling(nn.Module):
@@ -46,7 +51,7 @@ class Pooling(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.sizes = [1, classes, classes, CONTEXT, classes, 1]
+        self.sizes = [1, classes, classes, CONTEXT, classes, 1, 1]
         self.trust = nn.Parameter(torch.tensor([1.0, -1.0]))
         self.mix = nn.Parameter(torch.tensor([0.5, 0.5, 0.3]))
         self.register_buffer("telling", torch.zeros(classes))
@@ -68,6 +73,7 @@ class Pooling(nn.Module):
             pool.direction + weight * functional.normalize(view.context, dim=-1),
             torch.maximum(pool.witness, closeness * (alone >= self.telling)),
             torch.maximum(pool.likeness, likeness),
+            torch.maximum(pool.alarm, view.alarm),
         )
 
     def logits(self, pool: Pool) -> Tensor:
@@ -81,10 +87,9 @@ class Pooling(nn.Module):
         """Of the best guess. Without a witness it is too high for an answer, however well the
         other classes have been ruled out."""
         witness = pool.witness.gather(-1, logits.argmax(dim=-1, keepdim=True))
-        unwitnessed = (1 / (pool.likeness * self.familiar)).clamp(min=_UNWITNESSED)
-        return torch.where(witness > 0, 1 / (witness.clamp(min=1e-6) * self.familiar), unwitnessed)[
-            ..., 0
-        ]
+        scale = (_SUSPICION * pool.alarm.square()).exp() / self.familiar
+        unwitnessed = (scale / pool.likeness).clamp(min=_UNWITNESSED)
+        return torch.where(witness > 0, scale / witness.clamp(min=1e-6), unwitnessed)[..., 0]
 
 
 class Memory(nn.Module):

@@ -17,7 +17,7 @@ _CHUNK = 144
 @dataclass(frozen=True)
 class FeatureTable:
     features: Tensor
-    """(samples + occluded, views, F): all samples, then the first `occluded` again, partly covered."""
+    """(samples + occluded, views, F): all samples, then the first `occluded`, partly covered."""
     labels: Tensor
     occluded: int
 

@@ -10,7 +10,7 @@ from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.run import Run
 
 _WITNESS_SHARE = 0.7
-"""Of the belief that a class's best view gives it. A view that leaves two classes open gives half."""
+"""Of the belief that a class's best view gives it. One that leaves two classes open gives half."""
 _SEPARATING_ODDS = 9.0
 _WALKS, _WALK_LENGTH = 2048, 5
 _PRIOR = 0.01
@@ -54,7 +54,7 @@ def _fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
     for _ in range(_WALK_LENGTH):
         walk.append(table.read(rows, views, rng.random(_WALKS) < 0.3))
         views = grid.next_view[views, grid.random_moves(views, rng)]
-    parameters = list(pooling.requires_grad_(True).parameters())
+    parameters: list[Tensor] = list(pooling.requires_grad_(True).parameters())
     start = torch.cat(parameters).detach()
     optimizer = torch.optim.LBFGS(parameters, max_iter=20, line_search_fn="strong_wolfe")
 

@@ -35,6 +35,7 @@ class Run:
     report: Callable[[str, float], None] = lambda activity, progress: None
     resumed: dict[str, Any] = field(default_factory=dict)
     """What the recipe last passed to `save`, if the run was interrupted."""
+    _torch_state: torch.Tensor = field(init=False)
     calibration_samples: np.ndarray = field(init=False)
     """The validation samples that the budget has time for; `reserve_time` sets them."""
 

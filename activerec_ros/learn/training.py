@@ -1,6 +1,8 @@
 """From a view store to a bundle: runs a recipe, calibrates its stop rule and exports it."""
 
+import ctypes
 import logging
+import platform
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,6 +50,7 @@ def train_bundle(
     _require_trainable(store)
     minutes = options.minutes or float(np.clip(len(store.split("train")) / 200, 5, 20))
     seconds = None if options.episodes else 60 * minutes
+    _keep_freed_memory()
     torch.manual_seed(options.seed)
     run = Run(
         store,
@@ -88,6 +91,14 @@ def train_bundle(
     write_manifest(manifest, out)  # last: only a finished bundle has a manifest
     (out / CHECKPOINT).unlink()
     return manifest
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back after every step, and faulting them in again costs a sixth."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 
 def _require_trainable(store: ViewStore) -> None:
@@ -137,8 +148,8 @@ def _calibrate(run: Run, trained: Trained) -> tuple[StopRule, dict[str, Any]]:
         )
     else:
         log.warning(
-            "The error rate is not certified, so the threshold is a cautious one. %g%% takes at least "
-            "%d held-out %ss with hardly an error; there are %d.",
+            "The error rate is not certified, so the threshold is a cautious one. "
+            "%g%% takes at least %d held-out %ss with hardly an error; there are %d.",
             *(100 * error_rate, units_needed(error_rate), kind, count),
         )
     return rule, {

@@ -6,23 +6,39 @@ from torch.nn import functional
 
 from activerec_ros.core.errors import InputError
 
-TRAINED_FROM_SCRATCH = {"small": (32, 48, 96), "wide": (32, 64, 128, 256)}
+TRAINED_FROM_SCRATCH = {"small": (16, 32, 64, 128), "wide": (32, 64, 128, 256)}
 """The channels of each stage; every stage halves the picture."""
 _PATCHES_PER_SIDE = 8
+_DETAIL_GAIN = 20.0
+
+
+def fine_detail(images: Tensor) -> Tensor:
+    """(B, 1, H, W): local contrast, saturated so that a faint inner edge counts like an outline."""
+    grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3
+    padded = functional.pad(grey, (1, 1, 1, 1), mode="replicate")
+    rows = padded[..., 2:] + padded[..., 1:-1] + padded[..., :-2]
+    mean = (rows[..., 2:, :] + rows[..., 1:-1, :] + rows[..., :-2, :]) / 9
+    return (_DETAIL_GAIN * (grey - mean)).tanh()
 
 
 class ScratchTrunk(nn.Module):
     frozen = False
+    pace = 1.0
+    """Scales the learning rate."""
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
         self.stages = nn.ModuleList()
-        for number, (inputs, outputs) in enumerate(zip((3, *widths), widths, strict=False)):
+        for number, (inputs, outputs) in enumerate(zip((4, *widths), widths, strict=False)):
             second = _convolution(outputs, outputs, 1) if number else []
             self.stages.append(nn.Sequential(*_convolution(inputs, outputs, 2), *second))
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        maps = [2 * images - 1]
+        maps = [
+            torch.cat([2 * images - 1, fine_detail(images)], dim=1).contiguous(
+                memory_format=torch.channels_last
+            )
+        ]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps[-2:]
@@ -37,8 +53,9 @@ def _convolution(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
 
 
 class PretrainedTrunk(nn.Module):
-    """A timm model. Convolutional ones are fine-tuned; transformers cost too much, and are frozen."""
+    """A timm model. Convolutional ones are fine-tuned; costly transformers stay frozen."""
 
+    pace = 0.4
     mean: Tensor
     deviation: Tensor
 
@@ -56,7 +73,7 @@ class PretrainedTrunk(nn.Module):
         except Exception as error:  # the hub's client has many ways to fail
             raise InputError(
                 f"the weights of {name} could not be fetched from huggingface.co "
-                f"({type(error).__name__}); `encoder: wide` in a recipe file needs no download"
+                f"({type(error).__name__})"
             ) from None
         self.net.requires_grad_(not self.frozen)
         for buffer, key in [("mean", "mean"), ("deviation", "std")]:

@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from activerec_ros.core.faults import FaultRates, Positions, make_moves
+from activerec_ros.evaluate.calibration import most_doubt
 from activerec_ros.learn.adversary import Adversary
 from activerec_ros.learn.budget import Stage
 from activerec_ros.learn.evidence import FAMILIAR, MEMORY, Fusion, MoveValues, Pool
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.model import fast_math
-from activerec_ros.learn.run import Run
 from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.run import Run
 
 Disturbance = Literal["none", "random", "adversary"]
 FAULTS = FaultRates(motor_failure=0.2, occlusion=0.3)
@@ -124,8 +125,8 @@ class ValueTraining:
 
     def _stops(self, logits: Tensor, novelty: Tensor) -> Tensor:
         """The stop rule, softened, since its threshold is only calibrated afterwards."""
-        rate = self._run.error_rate
-        margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log((1 - rate) / rate)
+        doubt = most_doubt(self._run.error_rate)
+        margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log((1 - doubt) / doubt)
         return (2 * margin).sigmoid() * (novelty <= FAMILIAR)
 
     def _tensor(self, array: np.ndarray) -> Tensor:

@@ -1,4 +1,4 @@
-"""The default recipe's encoder: what one view says, how novel it is, and what it shows of the pose."""
+"""The default recipe's encoder: what a view says, how novel it is, and what pose it shows."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ _APPEARANCE = 192
 _LAYOUT_SIDE = 4
 _MOST_CENTRES, _CENTRES_PER_CLASS = 2048, 64
 _SHRINKAGE = 0.02
-_EMPTY_DISTANCE = 100.0
+_HARMLESS_ALARM, _ALARM_WEIGHT = -5.0, 0.25
+"""Above these log-odds, an alarm stretches the distances by this power of the odds."""
 
 
 class Reading(NamedTuple):
@@ -24,18 +25,20 @@ class Reading(NamedTuple):
     """(..., classes) log-odds against the view's best guess."""
     distance: Tensor
     """(..., classes) from the nearest training views of each class; about 1 is typical."""
+    alarm: Tensor
+    """(..., 1) the chance that it shows nothing, or a counterfeit."""
     context: Tensor
     """(..., CONTEXT) the main ways in which views differ, which is mostly pose."""
 
     @classmethod
     def of(cls, feature: Tensor) -> "Reading":
         classes = (feature.shape[-1] - CONTEXT) // 2
-        return cls(*feature.split([classes, classes, CONTEXT], dim=-1))
+        return cls(*feature.split([classes, classes, 1, CONTEXT], dim=-1))
 
 
 class Description(NamedTuple):
     logits: Tensor
-    """(B, classes + 1); the last is for a picture of nothing."""
+    """(B, classes + 1); the last is for the alarm."""
     appearance: Tensor
     layout: Tensor
 
@@ -68,10 +71,11 @@ class ViewEncoder(nn.Module):
         with torch.autocast(pictures.device.type, enabled=False):
             squared = _squared_distances(self.whiten(appearance), self.centres.flatten(0, 1))
             nearest = squared.unflatten(1, self.centres.shape[:2]).amin(dim=2)
-            emptiness = logits.softmax(dim=1)[:, -1:]
-            distance = nearest.clamp(min=0).sqrt() + _EMPTY_DISTANCE * (emptiness - 0.5).relu()
+            alarm = logits[:, -1:] - logits[:, :-1].logsumexp(dim=1, keepdim=True)
+            stretch = (_ALARM_WEIGHT * (alarm - _HARMLESS_ALARM).clamp(0.0, 20.0)).exp()
+            distance = nearest.clamp(min=0).sqrt() * stretch
             evidence = logits[:, :-1] - logits[:, :-1].amax(dim=1, keepdim=True)
-            return torch.cat([evidence, distance, self.context(layout)], dim=1)
+            return torch.cat([evidence, distance, alarm.sigmoid(), self.context(layout)], dim=1)
 
     @torch.no_grad()
     def remember(self, views: Description, labels: Tensor) -> None:

@@ -1,5 +1,7 @@
 """Trains the view encoder on single pictures from every viewpoint, so that it cannot linger."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,97 +11,88 @@ from activerec_ros.core.faults import occlude
 from activerec_ros.learn.augment import augment, empty_scenes
 from activerec_ros.learn.budget import Stage
 from activerec_ros.learn.counterfeits import counterfeit
+from activerec_ros.learn.curriculum import Curriculum
 from activerec_ros.learn.model import fast_math, to_channels
-from activerec_ros.learn.run import Run
 from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.run import Run
 from activerec_ros.learn.view_encoder import Description, ViewEncoder
 
-PICTURES_PER_EPISODE = 5
+_PICTURES_PER_EPISODE = 5
 _EMPTY_SCENES = 2
 _CHUNK = 128
 _ADAM_RATE = 2e-3
 _FORGING_STARTS = 0.3
-_TOLD_LOSS = 0.3
+_TOLD = 0.7
+
+
+@dataclass(frozen=True)
+class Regimen:
+    batch_size: int
+    learning_rate: float
+    occlusion: float
+    """The share of pictures that are partly covered."""
+    zoom: float
+    counterfeits: bool
 
 
 class ViewTraining:
-    """Args:
-    occlusion: the share of pictures that are partly covered.
-    zoom: see `augment`.
-    """
-
     def __init__(
-        self,
-        run: Run,
-        encoder: ViewEncoder,
-        samples: np.ndarray,
-        occlusion: float,
-        zoom: float,
-        counterfeits: bool,
-        learning_rate: float,
+        self, run: Run, encoder: ViewEncoder, curriculum: Curriculum, regimen: Regimen
     ) -> None:
-        self._run, self._encoder, self._samples = run, encoder, samples
-        self._occlusion, self._zoom = occlusion, zoom
-        self._counterfeits = counterfeits
-        self._pending: Tensor | None = None
-        labels = run.store.labels[samples]
-        # Halfway to equal classes: a store's class sizes are only a weak hint of a rig's.
-        chances = np.bincount(labels)[labels] ** -0.5
-        self._cumulative = np.cumsum(chances / chances.sum())[:-1]
+        self._run, self._encoder, self._curriculum, self._regimen = (
+            run,
+            encoder,
+            curriculum,
+            regimen,
+        )
+        self._forged: Tensor | None = None
         inner = [
-            p for p in encoder.parameters() if p.requires_grad and p.ndim == 4 and p.shape[1] > 6
+            p for p in encoder.parameters() if p.requires_grad and p.ndim == 4 and p.shape[1] > 4
         ]
-        self.optimizer = MixedOptimizer(encoder, inner, learning_rate, _ADAM_RATE)
+        self.optimizer = MixedOptimizer(encoder, inner, regimen.learning_rate, _ADAM_RATE)
 
-    def step(self, stage: Stage, batch_size: int) -> None:
-        encoder = self._encoder.train()
+    def step(self, stage: Stage) -> None:
+        encoder, regimen = self._encoder.train(), self._regimen
         if encoder.trunk.frozen:
             encoder.trunk.eval()
-        images, labels = self._draw(batch_size, self._occlusion)
-        images = augment(images, self._zoom)
+        images, targets = self._draw(regimen.batch_size, regimen.occlusion)
+        images, targets = augment(images, regimen.zoom), functional.pad(targets, (0, 1))
         others = empty_scenes(images[:_EMPTY_SCENES])
-        if self._pending is not None:
-            others = torch.cat([others, self._pending])
-        images[: len(others)], labels[: len(others)] = others, encoder.classes
+        if self._forged is not None:
+            others = torch.cat([others, self._forged])
+        images[: len(others)], targets[: len(others), :-1], targets[: len(others), -1] = (
+            others,
+            0,
+            1,
+        )
         with fast_math(self._run.device):
-            losses = functional.cross_entropy(encoder.classify(images), labels, reduction="none")
-        losses.mean().backward()
-        if self._counterfeits and stage.progress > _FORGING_STARTS:
-            told = ((losses < _TOLD_LOSS) & (labels < encoder.classes)).nonzero()[
-                -batch_size // 8 :, 0
-            ]
-            self._pending = counterfeit(encoder, images[told], labels[told]) if len(told) else None
+            logits = encoder.classify(images)
+        functional.cross_entropy(logits, targets).backward()
         self.optimizer.step(stage.progress)
-        stage.count(batch_size // PICTURES_PER_EPISODE)
+        if regimen.counterfeits and stage.progress > _FORGING_STARTS:
+            agreement, labels = (logits.detach().softmax(dim=1) * targets)[:, :-1].max(dim=1)
+            told = (agreement > _TOLD).nonzero()[: regimen.batch_size // 6, 0]
+            self._forged = counterfeit(encoder, images[told], labels[told]) if len(told) else None
+        stage.count(regimen.batch_size // _PICTURES_PER_EPISODE)
 
     @torch.no_grad()
     def remember(self, pictures: int) -> None:
         """Shows the trained encoder what familiar views are."""
-        encoder, store = self._encoder.eval(), self._run.store
-        per_class = max(1, pictures // encoder.classes)
-        members = [
-            self._samples[store.labels[self._samples] == label] for label in range(encoder.classes)
-        ]
-        samples = np.concatenate([self._run.rng.choice(group, per_class) for group in members])
-        described, labels = [], []
-        for chunk in np.array_split(samples, -(-len(samples) // _CHUNK)):
-            images, chunk_labels = self._load(chunk, occlusion=0)
+        encoder, described, labels = self._encoder.eval(), [], []
+        for _ in range(max(pictures, 40 * encoder.classes) // _CHUNK + 1):
+            images, targets = self._draw(_CHUNK, occlusion=0)
             with fast_math(self._run.device):
                 described.append(encoder.describe(images))
-            labels.append(chunk_labels)
+            labels.append(torch.multinomial(targets, 1)[:, 0])
         encoder.remember(
             Description(*map(torch.cat, zip(*described, strict=True))), torch.cat(labels)
         )
 
     def _draw(self, count: int, occlusion: float) -> tuple[Tensor, Tensor]:
-        return self._load(
-            self._samples[np.searchsorted(self._cumulative, self._run.rng.random(count))], occlusion
-        )
-
-    def _load(self, samples: np.ndarray, occlusion: float) -> tuple[Tensor, Tensor]:
-        store, rng, device = self._run.store, self._run.rng, self._run.device
-        pictures = store.pictures(samples, rng.integers(store.grid.views, size=len(samples)))
-        covered = rng.random(len(samples)) < occlusion
+        rng, device = self._run.rng, self._run.device
+        pictures, targets = self._curriculum.draw(count, rng)
+        covered = np.flatnonzero(rng.random(count) < occlusion)
         pictures[covered] = occlude(pictures[covered], rng)
-        labels = torch.as_tensor(store.labels[samples], device=device)
-        return to_channels(torch.as_tensor(pictures, device=device)), labels
+        return to_channels(torch.as_tensor(pictures, device=device)), torch.as_tensor(
+            targets, device=device
+        )

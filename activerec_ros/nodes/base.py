@@ -11,10 +11,10 @@ from rcl_interfaces.msg import (
     ParameterDescriptor,
     SetParametersResult,
 )
-from rclpy.parameter import Parameter
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from std_msgs.msg import String
@@ -51,9 +51,11 @@ def _check_limits(parameters: list[Parameter]) -> SetParametersResult:
 
 
 class LoopNode(Node):
-    """Attributes:
-    problem: what `/diagnostics` reports; empty while all is well.
-    finished: set to end the process.
+    """A node whose parameters are the settings that name it.
+
+    Attributes:
+        problem: what `/diagnostics` reports; empty while all is well.
+        finished: set to end the process.
     """
 
     def __init__(self, name: str, ros_arguments: list[str] | None = None) -> None:

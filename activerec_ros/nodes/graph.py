@@ -115,9 +115,7 @@ SETTINGS = (
 
 
 class Graph:
-    """Args:
-    given: the settings that the user named. The others keep their defaults.
-    """
+    """The nodes' arguments and environment, for the settings that the user has `given`."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         self._given = dict(given)

@@ -7,7 +7,7 @@ from sensor_msgs.msg import Image
 
 from activerec_ros.core.errors import InputError
 
-_BYTES_AND_RGB_ORDER = {
+_BYTES_AND_RGB_ORDER: dict[str, tuple[int, slice | list[int]]] = {
     "rgb8": (3, slice(None)),
     "bgr8": (3, slice(None, None, -1)),
     "rgba8": (4, slice(3)),

@@ -128,7 +128,7 @@ class Sim(LoopNode):
         self._ticked = now
         joints = JointState(name=self._names, position=self._simulation.encoders().tolist())
         joints.header.stamp = self.get_clock().now().to_msg()
-        # A slip that the encoders miss still shakes the rig, and no frame may be used until it ends.
+        # A slip that the encoders miss still shakes the rig, and frames must wait until it ends.
         joints.velocity = [float(self._simulation.moving)] * len(self._names)
         self._joints.publish(joints)
         if not self._simulation.moving or self._speed <= 1:  # nobody can watch a faster rig move

@@ -29,7 +29,7 @@ class MeshFile:
 
 
 def find_meshes(source: Path, up: UpAxis | None = None) -> list[MeshFile]:
-    """Split folders may be above or below the class folders. A loose file is a class of its own."""
+    """Split folders may be above or below the classes. A loose file is a class of its own."""
     if not source.is_dir():
         raise InputError(f"{source} is not a folder")
     files = []
@@ -44,7 +44,7 @@ def find_meshes(source: Path, up: UpAxis | None = None) -> list[MeshFile]:
         )
     if not files:
         raise InputError(
-            f"{source} holds no meshes: it needs a folder per class, with {', '.join(SUFFIXES)} files"
+            f"{source} holds no meshes ({', '.join(SUFFIXES)}): it needs a folder per class"
         )
     return files
 

@@ -37,7 +37,7 @@ class Renderer:
         add_mesh(self._client, mesh, 1 / (radius or mesh.radius), detail=1 / self._pixels)
 
     def frame(self, placement: Placement, camera_axes: np.ndarray) -> np.ndarray:
-        """RGB bytes. `camera_axes` holds right, up and backward as columns, in the table's frame."""
+        """RGB bytes. `camera_axes` is as in `ViewGrid.camera_axes`."""
         cos, sin = np.cos(placement.yaw), np.sin(placement.yaw)
         to_mesh = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         _, up, backward = (to_mesh @ camera_axes).T

@@ -14,9 +14,11 @@ from activerec_ros.sim.world import World
 
 
 class Simulation:
-    """Attributes:
-    rates: may be replaced at any time.
-    faults: failed moves and occlusions since the object was placed.
+    """One rig, and the object on it.
+
+    Attributes:
+        rates: may be replaced at any time.
+        faults: failed moves and occlusions since the object was placed.
     """
 
     def __init__(self, bundle: BundleManifest, window: bool = False) -> None:
@@ -27,7 +29,7 @@ class Simulation:
         self._renderer: Renderer | None = None
 
     def place(self, mesh: Mesh, rng: np.random.Generator) -> None:
-        """A new object at a random yaw, with the rig at a random view. `rng` also draws its faults."""
+        """A new object at a random yaw, and the rig at a random view. `rng` also draws faults."""
         if self._renderer:
             self._renderer.close()
         self._renderer = Renderer(

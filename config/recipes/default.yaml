@@ -4,7 +4,6 @@ method: default
 encoder: auto # or small, wide, or the name of a timm model
 max_views: 8 # then it answers unsure or unknown
 disturbance: random # or adversary, or none
-familiar_share: 0.98 # of the telling views of held-out samples, how many count as familiar
-batch_size: 128
-learning_rate: 0.02
-counterfeits: false
+familiar_share: 0.97 # of held-out views that show a class; less refuses strangers more, but looks longer
+batch_size: 64
+learning_rate: 0.05 # Muon's, for the encoder

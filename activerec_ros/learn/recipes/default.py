@@ -10,13 +10,13 @@ import time
 from collections import Counter
 
 import numpy as np
-import torch
 from pydantic import Field, PositiveFloat
 
 from activerec_ros.core.documents import Document
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.stopping import MOST_VIEWS, StopRule
 from activerec_ros.data.store import ViewStore
+from activerec_ros.learn.curriculum import Curriculum
 from activerec_ros.learn.evidence import FAMILIAR, Fusion, MoveValues
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.model import Model
@@ -25,12 +25,15 @@ from activerec_ros.learn.run import Run, Trained
 from activerec_ros.learn.trunks import Trunk, make_trunk
 from activerec_ros.learn.value_training import Disturbance, ValueTraining
 from activerec_ros.learn.view_encoder import ViewEncoder
-from activerec_ros.learn.view_training import ViewTraining
+from activerec_ros.learn.view_training import Regimen, ViewTraining
 
 log = logging.getLogger(__name__)
 _TUNING_SHARE, _MOST_TUNING_UNITS = 0.1, 15
 _ENCODING_SHARE, _POLICY_SHARE, _MOST_POLICY_SECONDS = 0.12, 0.25, 90
 _FITTING_SECONDS = 3
+_OBJECTS_TO_LEARN_FROM = 2000
+_MOST_PICTURES_FOR_A_TRANSFORMER = 5000
+_SPECIMENS_OF_A_CATEGORY = 4
 _MOST_TABLE_VIEWS = 150_000
 _CHECKPOINT_SECONDS = 30
 
@@ -42,7 +45,6 @@ class Settings(Document):
     max_views: int = Field(ge=1, le=MOST_VIEWS)
     disturbance: Disturbance
     familiar_share: float = Field(gt=0, le=1)
-    counterfeits: bool
     batch_size: int = Field(ge=8)
     learning_rate: PositiveFloat
 
@@ -50,7 +52,8 @@ class Settings(Document):
 def train(run: Run, settings: Settings) -> Trained:
     store, budget = run.store, run.budget
     fitting, tuning = _hold_out(store)
-    name, trunk = _choose_trunk(run, settings.encoder)
+    parts = _specimens_per_class(store) < _SPECIMENS_OF_A_CATEGORY
+    name, trunk = _choose_trunk(run, settings.encoder, parts)
     encoder = ViewEncoder(trunk, store.manifest.size, len(store.classes))
     fusion, policy = Fusion(len(store.classes)), MoveValues(store.grid.moves)
     model = Model(encoder, fusion, policy, fusion.state_size).on(run.device)
@@ -63,15 +66,14 @@ def train(run: Run, settings: Settings) -> Trained:
         )
     disturbed = settings.disturbance != "none"
 
-    views = ViewTraining(
-        run,
-        encoder,
-        fitting,
-        0.15 * disturbed,
-        zoom=0.02 if store.manifest.radius else 0.12,
-        counterfeits=settings.counterfeits,
-        learning_rate=settings.learning_rate,
+    regimen = Regimen(
+        settings.batch_size,
+        settings.learning_rate * trunk.pace,
+        occlusion=0.15 * disturbed,
+        zoom=0.02 if parts else 0.12,
+        counterfeits=parts,
     )
+    views = ViewTraining(run, encoder, Curriculum(store, fitting, parts), regimen)
     if run.resumed:
         encoder.load_state_dict(run.resumed["encoder"])
         views.optimizer.load_state_dict(run.resumed["optimizer"])
@@ -82,10 +84,11 @@ def train(run: Run, settings: Settings) -> Trained:
     stage = budget.stage(keep=later + _FITTING_SECONDS, progress=run.resumed.get("progress", 0.0))
     saved = time.monotonic()
     while stage.progress < 1:
-        views.step(stage, settings.batch_size)
+        views.step(stage)
         run.report("recognizer", stage.progress)
         if stage.progress == 1 or time.monotonic() - saved > _CHECKPOINT_SECONDS:
             run.save(
+                trunk=name,
                 encoder=encoder.state_dict(),
                 optimizer=views.optimizer.state_dict(),
                 progress=stage.progress,
@@ -114,12 +117,17 @@ def train(run: Run, settings: Settings) -> Trained:
     )
 
 
+def _specimens_per_class(store: ViewStore) -> float:
+    objects = {(s.label, s.object) for s in store.samples if s.split == "train"}
+    return float(np.median(list(Counter(label for label, _ in objects).values())))
+
+
 def _hold_out(store: ViewStore) -> tuple[np.ndarray, np.ndarray]:
     """Training samples for the encoder, and for the pool. Validation is left to calibration.
 
     A class with too few samples to spare any gives the same ones to both.
     """
-    training, rng = store.split("train"), np.random.default_rng(0)
+    training = store.split("train")
     fitting, tuning = [], []
     for label in range(len(store.classes)):
         samples = training[store.labels[training] == label]
@@ -128,17 +136,31 @@ def _hold_out(store: ViewStore) -> tuple[np.ndarray, np.ndarray]:
             units = np.arange(len(samples))
         count = units.max() + 1
         spare = min(max(1, round(_TUNING_SHARE * count)), _MOST_TUNING_UNITS)
-        held = np.isin(units, rng.permutation(count)[:spare])
+        # The same draw for each class, so that shared placements are held out together.
+        held = np.isin(units, np.random.default_rng(0).permutation(count)[:spare])
         fitting.append(samples[~held] if count > 2 else samples)
         tuning.append(samples[held])
     return np.concatenate(fitting), np.concatenate(tuning)
 
 
-def _choose_trunk(run: Run, name: str) -> tuple[str, Trunk]:
+def _choose_trunk(run: Run, name: str, parts: bool) -> tuple[str, Trunk]:
     name = run.resumed.get("trunk", name)
-    if name == "auto":
+    if name != "auto":
+        return name, make_trunk(name)
+    store = run.store
+    if parts:  # fine detail has to be learned, and there is no variety to generalise over
         name = "small"
-    return name, make_trunk(name)
+    elif len({s.object for s in store.samples if s.split == "train"}) >= _OBJECTS_TO_LEARN_FROM:
+        name = "wide"
+    elif len(store.samples) * store.grid.views <= _MOST_PICTURES_FOR_A_TRANSFORMER:
+        name = "vit_small_patch14_dinov2.lvd142m"
+    else:
+        name = "resnet18.a1_in1k"
+    try:
+        return name, make_trunk(name)
+    except InputError as error:
+        log.warning("Training an encoder from scratch, since %s.", error)
+        return "wide", make_trunk("wide")
 
 
 def _table(

@@ -18,9 +18,9 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.learn.adversary import Adversary
 from activerec_ros.learn.model import Model, fast_math
+from activerec_ros.learn.optimizers import set_learning_rate
 from activerec_ros.learn.paper_networks import HIDDEN, Encoder, Forecast, Fusion, Policy
 from activerec_ros.learn.run import Run, Trained
-from activerec_ros.learn.optimizers import set_learning_rate
 
 _VALIDATIONS = 8
 

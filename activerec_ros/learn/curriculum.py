@@ -1,0 +1,91 @@
+"""Which pictures the encoder trains on, and what it should say of them.
+
+Look-alike parts differ in perhaps one view of ten. In the rest the label is noise, which drowns
+the detail. Where classes share a placement, comparing their pictures shows which views tell them
+apart: those are drawn more often, and the others get the honest target of "any of these".
+"""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from activerec_ros.data.store import ViewStore
+from activerec_ros.learn.model import to_channels
+from activerec_ros.learn.trunks import fine_detail
+
+_UNIFORM_SHARE = 0.4
+_SOFTNESS = 0.04
+"""A view with this share of the clearest view's squared difference makes a rival e times rarer."""
+_TELLING = 0.9
+_DETAIL_PREFERENCE = 3.0
+_MOST_TARGETS = 100_000_000
+
+
+class Curriculum:
+    """With `parts`, each class is one fixed shape, and samples are compared picture by picture."""
+
+    def __init__(self, store: ViewStore, samples: np.ndarray, parts: bool) -> None:
+        self._store, self.samples = store, samples
+        self._labels = store.labels[samples]
+        # Halfway to equal classes: a store's class sizes are only a weak hint of a rig's.
+        chances = np.bincount(self._labels)[self._labels] ** -0.5
+        self._sample_bounds = np.cumsum(chances / chances.sum())[:-1]
+        self._targets: np.ndarray | None = None
+        self._view_bounds: np.ndarray | None = None
+        if parts and len(samples) * store.grid.views * len(store.classes) <= _MOST_TARGETS:
+            self._compare()
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Pictures, and (count, classes) target beliefs."""
+        store = self._store
+        rows = np.searchsorted(self._sample_bounds, rng.random(count))
+        if self._targets is None or self._view_bounds is None:
+            views = rng.integers(store.grid.views, size=count)
+            targets = np.arange(len(store.classes)) == self._labels[rows, None]
+        else:
+            views = (self._view_bounds[rows] < rng.random((count, 1))).sum(axis=1)
+            targets = self._targets[rows, views]
+        return store.pictures(self.samples[rows], views), targets.astype(np.float32)
+
+    def _compare(self) -> None:
+        store = self._store
+        shape = len(self.samples), store.grid.views
+        targets, interest = np.zeros((*shape, len(store.classes)), np.float16), np.zeros(shape)
+        groups = defaultdict(list)
+        for row, sample in enumerate(self.samples):
+            groups[store.samples[sample].placement or row].append(row)
+        distinct, spread = store.distinct_views()
+        for rows in groups.values():
+            pictures = torch.as_tensor(store.pictures(self.samples[rows], distinct[:, None]))
+            labels = torch.as_tensor(self._labels[rows])
+            beliefs = _likeness(pictures) @ torch.eye(len(store.classes))[labels]
+            telling = beliefs.take_along_dim(labels.view(1, -1, 1), dim=2)[..., 0] > _TELLING
+            # Without a twin to compare with, the views that show most detail are the best bet.
+            untwinned = (telling.all(dim=0) | ~telling.any(dim=0)).nonzero()[:, 0]
+            wanted = telling.float()
+            for column in untwinned:
+                wanted[:, column] = _detail_preference(pictures[:, column])
+            targets[rows], interest[rows] = beliefs[spread].transpose(0, 1), wanted[spread].T
+        chances = _UNIFORM_SHARE / shape[1] + (1 - _UNIFORM_SHARE) * interest / interest.sum(
+            1, keepdims=True
+        )
+        self._targets, self._view_bounds = targets, chances.cumsum(axis=1)[:, :-1]
+
+
+def _likeness(pictures: Tensor) -> Tensor:
+    """(views, n, ...) -> (views, n, n): how likely each picture is to be of each sample."""
+    pixels = pictures.flatten(2).float()
+    pixels -= pixels.mean(dim=1, keepdim=True)  # keeps the differences of large sums exact enough
+    differences = torch.cdist(pixels, pixels).square()
+    clearest = differences.amax(dim=0)
+    visible = clearest > pixels.shape[2] / 10
+    nearest_rival = torch.where(visible, clearest, torch.inf).amin(dim=1, keepdim=True)
+    return (-differences / (_SOFTNESS * nearest_rival)).softmax(dim=2)
+
+
+def _detail_preference(pictures: Tensor) -> Tensor:
+    detail = fine_detail(to_channels(pictures)).abs().mean(dim=(1, 2, 3))
+    standard = (detail - detail.mean()) / (detail.std(correction=0) + 1e-6)
+    return (_DETAIL_PREFERENCE * standard.clamp(-3, 2)).exp()
