@@ -59,7 +59,7 @@ setup(
             "trimesh>=5",
         ],
         "train": ["onnx", "onnxscript", "timm>=1.0.15", "torch>=2.9", "torchvision"],
-        "test": ["build", "colcon-ros", "hypothesis", "pytest"],
+        "test": ["build", "colcon-ros", "hypothesis", "psutil", "pytest"],
         "dev": ["import-linter", "mypy", "ruff", "types-PyYAML"],
     },
     zip_safe=False,

@@ -31,7 +31,7 @@ def _train(store, tmp_path_factory, recipe_text, episodes):
 
 @pytest.fixture(scope="session")
 def paper_bundle(toy_store, tmp_path_factory):
-    return _train(toy_store, tmp_path_factory, "method: paper\nviews: 3\nbatch_size: 32", 24_000)
+    return _train(toy_store, tmp_path_factory, "method: paper\nviews: 3\nbatch_size: 32", 12_000)
 
 
 @pytest.fixture(scope="session")

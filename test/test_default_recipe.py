@@ -64,7 +64,7 @@ def test_a_jammed_table_that_hides_the_mark_ends_unsure(default_bundle):
 
 
 def pooled(*evidence):
-    pooling = Pooling(3)
+    pooling = Pooling(3, None)
     pooling.telling[:] = 0.7
     pool = pooling.empty(1)
     for row in evidence:
@@ -75,6 +75,7 @@ def pooled(*evidence):
                 torch.full((1, 3), 0.5),
                 torch.zeros(1, 1),
                 torch.ones(1, CONTEXT),
+                torch.zeros(1, 0),
             ),
         )
     logits = pooling.logits(pool).detach()

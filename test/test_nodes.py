@@ -1,10 +1,8 @@
 """The five nodes, each in its own process."""
 
 import json
-import os
-import re
-from pathlib import Path
 
+import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, Image, JointState
@@ -18,6 +16,12 @@ KEYS = ["label", "confidence", "status", "views", "top", "episode", "stamp"]
 
 def endings(predictions):
     return [p for p in predictions if p["status"] != "looking"]
+
+
+def listening_addresses(pid):
+    """Of the UDP sockets on DDS's own ports; those on ephemeral ports only send."""
+    sockets = [c.laddr for c in psutil.Process(pid).net_connections("udp")]
+    return {address.ip for address in sockets if address.port < 32768}
 
 
 def test_each_view_gives_a_prediction_and_the_last_names_the_true_label(probe):
@@ -127,16 +131,8 @@ def test_the_simulator_keeps_off_a_real_rigs_topics_and_off_the_network(probe):
         "loop/start",
     ):
         assert probe.node.count_publishers(topic) == probe.node.count_subscribers(topic) == 0
-    sockets = {
-        line.split()[9]: line.split()[1]
-        for line in Path("/proc/net/udp").read_text().splitlines()[1:]
-    }
     for process in probe.processes.values():
-        links = " ".join(os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir())  # noqa: PTH115
-        addresses = {
-            sockets[n].split(":")[0] for n in re.findall(r"socket:\[(\d+)", links) if n in sockets
-        }
-        assert addresses == {"0100007F"}
+        assert listening_addresses(process.pid) == {"127.0.0.1"}
 
     probe.node.create_publisher(String, "loop/move", RELIABLE)
     probe.until(lambda: probe.processes["sim"].poll() is not None)

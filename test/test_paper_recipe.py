@@ -59,9 +59,9 @@ def test_the_bundle_holds_the_best_model_on_validation(paper_bundle):
     ("loss", "modules"),
     [
         ("category", RECOGNIZER | {"classifier"}),
-        ("recognition", {"policy"}),
+        ("recognition", RECOGNIZER | {"policy"}),
         ("adversary", {"adversary"}),
-        ("entropy", {"policy", "adversary"}),
+        ("entropy", RECOGNIZER | {"policy", "adversary"}),
         ("forecast", RECOGNIZER | {"forecast"}),
     ],
 )

@@ -48,7 +48,7 @@ def _saliency(encoder: ViewEncoder, images: Tensor, labels: Tensor) -> Tensor:
     """How much each pixel sways the true class against its rivals."""
     images = images.detach().requires_grad_()
     with fast_math(images.device):
-        logits = encoder.eval().classify(images)[:, :-1]
+        logits = encoder.eval().classify(images)[0][:, :-1]
     rivals = logits.scatter(1, labels[:, None], -torch.inf).logsumexp(dim=1)
     (gradient,) = torch.autograd.grad(
         logits.gather(1, labels[:, None]).sum() - rivals.sum(), images

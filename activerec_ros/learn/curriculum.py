@@ -37,10 +37,12 @@ class Curriculum:
         if parts and len(samples) * store.grid.views * len(store.classes) <= _MOST_TARGETS:
             self._compare()
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Pictures, and (count, classes) target beliefs."""
+    def draw(
+        self, count: int, rng: np.random.Generator, bag: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Pictures, and (count, classes) target beliefs. Each run of `bag` shows one sample."""
         store = self._store
-        rows = np.searchsorted(self._sample_bounds, rng.random(count))
+        rows = np.searchsorted(self._sample_bounds, rng.random(count // bag)).repeat(bag)
         if self._targets is None or self._view_bounds is None:
             views = rng.integers(store.grid.views, size=count)
             targets = np.arange(len(store.classes)) == self._labels[rows, None]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from activerec_ros.learn.joint_head import EMBEDDING, JointHead
 from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features
 from activerec_ros.learn.view_encoder import CONTEXT, Reading
 
@@ -41,6 +42,10 @@ class Pool(NamedTuple):
     """1 / distance of the most familiar view of all."""
     alarm: Tensor
     """The loudest so far."""
+    strongest: Tensor
+    """The maximum of the embeddings."""
+    embedding: Tensor
+    """Summed by weight."""
 
 
 class Pooling(nn.Module):
@@ -49,11 +54,13 @@ class Pooling(nn.Module):
     familiar: Tensor
     """The distance that has a novelty of `FAMILIAR`."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, joint: JointHead | None) -> None:
         super().__init__()
-        self.sizes = [1, classes, classes, CONTEXT, classes, 1, 1]
-        self.trust = nn.Parameter(torch.tensor([1.0, -1.0]))
-        self.mix = nn.Parameter(torch.tensor([0.5, 0.5, 0.3]))
+        self.joint = joint
+        embedding = EMBEDDING if joint else 0
+        self.sizes = [1, classes, classes, CONTEXT, classes, 1, 1, embedding, embedding]
+        self.trust = nn.Parameter(torch.tensor([0.0, 0.0] if joint else [1.0, -1.0]))
+        self.mix = nn.Parameter(torch.tensor([0.1, 0.1, 0.3, 0.7] if joint else [0.5, 0.5, 0.3, 0]))
         self.register_buffer("telling", torch.zeros(classes))
         self.register_buffer("familiar", torch.tensor(1.0))
 
@@ -74,14 +81,19 @@ class Pooling(nn.Module):
             torch.maximum(pool.witness, closeness * (alone >= self.telling)),
             torch.maximum(pool.likeness, likeness),
             torch.maximum(pool.alarm, view.alarm),
+            torch.maximum(pool.strongest, view.embedding),
+            pool.embedding + weight * view.embedding,
         )
 
     def logits(self, pool: Pool) -> Tensor:
         agreement = pool.direction.square().sum(dim=-1, keepdim=True) / pool.weight.square()
         distinct_views = 1 / agreement.clamp(0.1, 1.0)
-        mean_share, objection_share, growth = self.mix.abs().unbind()
+        mean_share, objection_share, growth, joint_share = self.mix.abs().unbind()
         mean = pool.evidence / pool.weight
-        return mean_share * distinct_views**growth * mean - objection_share * pool.objection
+        logits = mean_share * distinct_views**growth * mean - objection_share * pool.objection
+        if self.joint:
+            logits = logits + joint_share * self.joint(pool.strongest, pool.embedding / pool.weight)
+        return logits
 
     def novelty(self, pool: Pool, logits: Tensor) -> Tensor:
         """Of the best guess. Without a witness it is too high for an answer, however well the
@@ -125,9 +137,9 @@ class Memory(nn.Module):
 class Fusion(nn.Module):
     """The state is the memory, then the pool."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, joint: JointHead | None) -> None:
         super().__init__()
-        self.pooling, self.memory = Pooling(classes), Memory()
+        self.classes, self.pooling, self.memory = classes, Pooling(classes, joint), Memory()
         self.state_size = MEMORY + sum(self.pooling.sizes)
 
     def step(
@@ -143,7 +155,9 @@ class Fusion(nn.Module):
         self, feature: Tensor, motion: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         memory, *parts = state.split([MEMORY, *self.pooling.sizes], dim=1)
-        logits, novelty, pool, memory = self.step(Reading.of(feature), motion, Pool(*parts), memory)
+        logits, novelty, pool, memory = self.step(
+            Reading.of(feature, self.classes), motion, Pool(*parts), memory
+        )
         return logits.softmax(dim=1), novelty, torch.cat([memory, *pool], dim=1)
 
 

@@ -19,6 +19,7 @@ class FeatureTable:
     features: Tensor
     """(samples + occluded, views, F): all samples, then the first `occluded`, partly covered."""
     labels: Tensor
+    classes: int
     occluded: int
 
     @classmethod
@@ -33,7 +34,7 @@ class FeatureTable:
             features.append(model.encode(pictures))
             run.report("encoding views", start / (len(rows) * views))
         table = model.tensor(np.concatenate(features)).view(len(rows), views, -1)
-        return cls(table, model.tensor(run.store.labels[samples]), occluded)
+        return cls(table, model.tensor(run.store.labels[samples]), len(run.store.classes), occluded)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -41,7 +42,7 @@ class FeatureTable:
     @property
     def clear(self) -> Reading:
         """(samples, views, ...)"""
-        return Reading.of(self.features[: len(self)])
+        return Reading.of(self.features[: len(self)], self.classes)
 
     def read(
         self, rows: np.ndarray, views: np.ndarray, covered: np.ndarray | bool = False
@@ -49,4 +50,6 @@ class FeatureTable:
         """Only rows below `occluded` can be covered."""
         rows = np.where(covered & (rows < self.occluded), rows + len(self), rows)
         index = torch.as_tensor(rows * self.features.shape[1] + views, device=self.features.device)
-        return Reading.of(torch.nn.functional.embedding(index, self.features.flatten(0, 1)))
+        return Reading.of(
+            torch.nn.functional.embedding(index, self.features.flatten(0, 1)), self.classes
+        )

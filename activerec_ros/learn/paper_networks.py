@@ -20,15 +20,16 @@ class Encoder(nn.Module):
         for inputs, outputs in [(3, 32), (32, 32), (32, 64)]:
             layers += [nn.Conv2d(inputs, outputs, 5, padding=2), nn.MaxPool2d(3, 2, 1), nn.ReLU()]
             side = (side + 1) // 2
+        # Unnormalised, the features grow until they saturate the LSTM, and learning stops.
         self.layers = nn.Sequential(
-            *layers, nn.Flatten(), nn.Linear(64 * side**2, HIDDEN), nn.ReLU()
+            *layers, nn.Flatten(), nn.Linear(64 * side**2, HIDDEN), nn.LayerNorm(HIDDEN), nn.ReLU()
         )
         for layer in self.layers:
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        features: Tensor = self.layers(2 - 2 * to_channels(pictures))
+        features: Tensor = self.layers(2 * to_channels(pictures) - 1)
         return features
 
 

@@ -11,6 +11,8 @@ from activerec_ros.learn.run import Run
 
 _WITNESS_SHARE = 0.7
 """Of the belief that a class's best view gives it. One that leaves two classes open gives half."""
+_JOINT_WITNESS_SHARE = 0.3
+"""A category has no one telling feature, so a view need only lean towards it."""
 _SEPARATING_ODDS = 9.0
 _WALKS, _WALK_LENGTH = 2048, 5
 _PRIOR = 0.01
@@ -20,8 +22,9 @@ def fit_pooling(run: Run, pooling: Pooling, table: FeatureTable, familiar_share:
     """Returns the novelty above which an object is `unknown`."""
     alone = _own_class(table, table.clear.evidence.softmax(dim=-1))
     distance = _own_class(table, table.clear.distance)
+    share = _JOINT_WITNESS_SHARE if pooling.joint else _WITNESS_SHARE
     for label in table.labels.unique():
-        pooling.telling[label] = _WITNESS_SHARE * alone[table.labels == label].amax(dim=1).median()
+        pooling.telling[label] = share * alone[table.labels == label].amax(dim=1).median()
     witnesses = distance[alone >= pooling.telling[table.labels, None]]
     pooling.familiar.copy_(witnesses.quantile(familiar_share).clamp(min=1e-3))
     _fit_mix(run, pooling, table)
@@ -54,7 +57,10 @@ def _fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
     for _ in range(_WALK_LENGTH):
         walk.append(table.read(rows, views, rng.random(_WALKS) < 0.3))
         views = grid.next_view[views, grid.random_moves(views, rng)]
-    parameters: list[Tensor] = list(pooling.requires_grad_(True).parameters())
+    parameters: list[Tensor] = [pooling.trust, pooling.mix]
+    pooling.requires_grad_(False)
+    for parameter in parameters:
+        parameter.requires_grad_(True)
     start = torch.cat(parameters).detach()
     optimizer = torch.optim.LBFGS(parameters, max_iter=20, line_search_fn="strong_wolfe")
 

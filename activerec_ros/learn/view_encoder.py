@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from activerec_ros.learn.joint_head import EMBEDDING
 from activerec_ros.learn.model import to_channels
 from activerec_ros.learn.trunks import Trunk
 
@@ -29,16 +30,19 @@ class Reading(NamedTuple):
     """(..., 1) the chance that it shows nothing, or a counterfeit."""
     context: Tensor
     """(..., CONTEXT) the main ways in which views differ, which is mostly pose."""
+    embedding: Tensor
+    """(..., EMBEDDING) for a joint head; empty without one."""
 
     @classmethod
-    def of(cls, feature: Tensor) -> "Reading":
-        classes = (feature.shape[-1] - CONTEXT) // 2
-        return cls(*feature.split([classes, classes, 1, CONTEXT], dim=-1))
+    def of(cls, feature: Tensor, classes: int) -> "Reading":
+        sizes = [classes, classes, 1, CONTEXT]
+        return cls(*feature.split([*sizes, feature.shape[-1] - sum(sizes)], dim=-1))
 
 
 class Description(NamedTuple):
     logits: Tensor
     """(B, classes + 1); the last is for the alarm."""
+    embedding: Tensor
     appearance: Tensor
     layout: Tensor
 
@@ -46,28 +50,30 @@ class Description(NamedTuple):
 class ViewEncoder(nn.Module):
     centres: Tensor
 
-    def __init__(self, trunk: Trunk, size: int, classes: int) -> None:
+    def __init__(self, trunk: Trunk, size: int, classes: int, embeds: bool) -> None:
         super().__init__()
         self.trunk, self.classes = trunk, classes
         with torch.no_grad():
             maps = trunk.eval()(torch.zeros(1, 3, size, size))
         pooled = 2 * maps[-1].shape[1]
-        self.head = nn.Sequential(nn.BatchNorm1d(pooled), nn.Linear(pooled, classes + 1))
+        self.norm = nn.BatchNorm1d(pooled)
+        self.head = nn.Linear(pooled, classes + 1 + EMBEDDING * embeds)
         appearance, layout = _appearance(maps).shape[1], _layout(maps).shape[1]
         self.whiten = nn.Linear(appearance, min(appearance, _APPEARANCE)).requires_grad_(False)
         self.context = nn.Linear(layout, CONTEXT).requires_grad_(False)
         per_class = max(4, min(_CENTRES_PER_CLASS, _MOST_CENTRES // classes))
         self.register_buffer("centres", torch.zeros(classes, per_class, self.whiten.out_features))
 
-    def classify(self, images: Tensor) -> Tensor:
-        return self._logits(self.trunk(images))
+    def classify(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the embedding."""
+        return self._heads(self.trunk(images))
 
     def describe(self, images: Tensor) -> Description:
         maps = self.trunk(images)
-        return Description(self._logits(maps), _appearance(maps), _layout(maps))
+        return Description(*self._heads(maps), _appearance(maps), _layout(maps))
 
     def forward(self, pictures: Tensor) -> Tensor:
-        logits, appearance, layout = self.describe(to_channels(pictures))
+        logits, embedding, appearance, layout = self.describe(to_channels(pictures))
         with torch.autocast(pictures.device.type, enabled=False):
             squared = _squared_distances(self.whiten(appearance), self.centres.flatten(0, 1))
             nearest = squared.unflatten(1, self.centres.shape[:2]).amin(dim=2)
@@ -75,7 +81,9 @@ class ViewEncoder(nn.Module):
             stretch = (_ALARM_WEIGHT * (alarm - _HARMLESS_ALARM).clamp(0.0, 20.0)).exp()
             distance = nearest.clamp(min=0).sqrt() * stretch
             evidence = logits[:, :-1] - logits[:, :-1].amax(dim=1, keepdim=True)
-            return torch.cat([evidence, distance, alarm.sigmoid(), self.context(layout)], dim=1)
+            return torch.cat(
+                [evidence, distance, alarm.sigmoid(), self.context(layout), embedding], dim=1
+            )
 
     @torch.no_grad()
     def remember(self, views: Description, labels: Tensor) -> None:
@@ -105,11 +113,11 @@ class ViewEncoder(nn.Module):
         _set(self.whiten, axes @ whitening, mean)
         self.centres.copy_(self.centres @ whitening)
 
-    def _logits(self, maps: list[Tensor]) -> Tensor:
+    def _heads(self, maps: list[Tensor]) -> tuple[Tensor, Tensor]:
         pooled = _appearance(maps[-1:])
         with torch.autocast(pooled.device.type, enabled=False):
-            logits: Tensor = self.head(pooled)
-        return logits
+            outputs = self.head(self.norm(pooled))
+        return outputs[:, : self.classes + 1], outputs[:, self.classes + 1 :].relu()
 
 
 def _appearance(maps: list[Tensor]) -> Tensor:

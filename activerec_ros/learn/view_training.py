@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.core.faults import occlude
@@ -12,12 +12,15 @@ from activerec_ros.learn.augment import augment, empty_scenes
 from activerec_ros.learn.budget import Stage
 from activerec_ros.learn.counterfeits import counterfeit
 from activerec_ros.learn.curriculum import Curriculum
+from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.view_encoder import Description, ViewEncoder
 
 _PICTURES_PER_EPISODE = 5
+_BAG = 4
+"""Views of one sample that a joint head is shown together."""
 _EMPTY_SCENES = 2
 _CHUNK = 128
 _ADAM_RATE = 2e-3
@@ -37,7 +40,12 @@ class Regimen:
 
 class ViewTraining:
     def __init__(
-        self, run: Run, encoder: ViewEncoder, curriculum: Curriculum, regimen: Regimen
+        self,
+        run: Run,
+        encoder: ViewEncoder,
+        joint: JointHead | None,
+        curriculum: Curriculum,
+        regimen: Regimen,
     ) -> None:
         self._run, self._encoder, self._curriculum, self._regimen = (
             run,
@@ -45,17 +53,22 @@ class ViewTraining:
             curriculum,
             regimen,
         )
+        self._joint = joint
+        self.learners = nn.ModuleList([encoder, joint] if joint else [encoder])
         self._forged: Tensor | None = None
         inner = [
             p for p in encoder.parameters() if p.requires_grad and p.ndim == 4 and p.shape[1] > 4
         ]
-        self.optimizer = MixedOptimizer(encoder, inner, regimen.learning_rate, _ADAM_RATE)
+        self.optimizer = MixedOptimizer(self.learners, inner, regimen.learning_rate, _ADAM_RATE)
 
     def step(self, stage: Stage) -> None:
-        encoder, regimen = self._encoder.train(), self._regimen
+        encoder, regimen = self._encoder, self._regimen
+        self.learners.train()
         if encoder.trunk.frozen:
             encoder.trunk.eval()
-        images, targets = self._draw(regimen.batch_size, regimen.occlusion)
+        images, targets = self._draw(
+            regimen.batch_size, regimen.occlusion, _BAG if self._joint else 1
+        )
         images, targets = augment(images, regimen.zoom), functional.pad(targets, (0, 1))
         others = empty_scenes(images[:_EMPTY_SCENES])
         if self._forged is not None:
@@ -66,8 +79,12 @@ class ViewTraining:
             1,
         )
         with fast_math(self._run.device):
-            logits = encoder.classify(images)
-        functional.cross_entropy(logits, targets).backward()
+            logits, embeddings = encoder.classify(images)
+        loss = functional.cross_entropy(logits, targets)
+        if self._joint:  # the first bag holds the empty scenes
+            together = self._joint.after_each_view(embeddings[_BAG:].unflatten(0, (-1, _BAG)))
+            loss = loss + functional.cross_entropy(together.flatten(0, 1), targets[_BAG:, :-1])
+        loss.backward()
         self.optimizer.step(stage.progress)
         if regimen.counterfeits and stage.progress > _FORGING_STARTS:
             agreement, labels = (logits.detach().softmax(dim=1) * targets)[:, :-1].max(dim=1)
@@ -88,9 +105,9 @@ class ViewTraining:
             Description(*map(torch.cat, zip(*described, strict=True))), torch.cat(labels)
         )
 
-    def _draw(self, count: int, occlusion: float) -> tuple[Tensor, Tensor]:
+    def _draw(self, count: int, occlusion: float, bag: int = 1) -> tuple[Tensor, Tensor]:
         rng, device = self._run.rng, self._run.device
-        pictures, targets = self._curriculum.draw(count, rng)
+        pictures, targets = self._curriculum.draw(count, rng, bag)
         covered = np.flatnonzero(rng.random(count) < occlusion)
         pictures[covered] = occlude(pictures[covered], rng)
         return to_channels(torch.as_tensor(pictures, device=device)), torch.as_tensor(

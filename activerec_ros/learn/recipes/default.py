@@ -19,6 +19,7 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.curriculum import Curriculum
 from activerec_ros.learn.evidence import FAMILIAR, Fusion, MoveValues
 from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.model import Model
 from activerec_ros.learn.pool_fitting import fit_pooling, inseparable_pairs
 from activerec_ros.learn.run import Run, Trained
@@ -45,7 +46,7 @@ class Settings(Document):
     max_views: int = Field(ge=1, le=MOST_VIEWS)
     disturbance: Disturbance
     familiar_share: float = Field(gt=0, le=1)
-    batch_size: int = Field(ge=8)
+    batch_size: int = Field(ge=16, multiple_of=4)
     learning_rate: PositiveFloat
 
 
@@ -54,8 +55,9 @@ def train(run: Run, settings: Settings) -> Trained:
     fitting, tuning = _hold_out(store)
     parts = _specimens_per_class(store) < _SPECIMENS_OF_A_CATEGORY
     name, trunk = _choose_trunk(run, settings.encoder, parts)
-    encoder = ViewEncoder(trunk, store.manifest.size, len(store.classes))
-    fusion, policy = Fusion(len(store.classes)), MoveValues(store.grid.moves)
+    encoder = ViewEncoder(trunk, store.manifest.size, len(store.classes), embeds=not parts)
+    joint = None if parts else JointHead(len(store.classes))
+    fusion, policy = Fusion(len(store.classes), joint), MoveValues(store.grid.moves)
     model = Model(encoder, fusion, policy, fusion.state_size).on(run.device)
     per_picture = run.reserve_time(model)
     if budget.episodes:
@@ -67,15 +69,15 @@ def train(run: Run, settings: Settings) -> Trained:
     disturbed = settings.disturbance != "none"
 
     regimen = Regimen(
-        settings.batch_size,
+        settings.batch_size * (1 if parts else 2),
         settings.learning_rate * trunk.pace,
         occlusion=0.15 * disturbed,
-        zoom=0.02 if parts else 0.12,
+        zoom=0.02 if parts else 0.06,
         counterfeits=parts,
     )
-    views = ViewTraining(run, encoder, Curriculum(store, fitting, parts), regimen)
+    views = ViewTraining(run, encoder, joint, Curriculum(store, fitting, parts), regimen)
     if run.resumed:
-        encoder.load_state_dict(run.resumed["encoder"])
+        views.learners.load_state_dict(run.resumed["learners"])
         views.optimizer.load_state_dict(run.resumed["optimizer"])
     run.continue_randomness()
     later = (
@@ -89,7 +91,7 @@ def train(run: Run, settings: Settings) -> Trained:
         if stage.progress == 1 or time.monotonic() - saved > _CHECKPOINT_SECONDS:
             run.save(
                 trunk=name,
-                encoder=encoder.state_dict(),
+                learners=views.learners.state_dict(),
                 optimizer=views.optimizer.state_dict(),
                 progress=stage.progress,
             )

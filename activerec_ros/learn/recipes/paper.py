@@ -23,6 +23,7 @@ from activerec_ros.learn.paper_networks import HIDDEN, Encoder, Forecast, Fusion
 from activerec_ros.learn.run import Run, Trained
 
 _VALIDATIONS = 8
+_UNLIKELY = -5.0
 
 
 class LossWeights(Document):
@@ -84,12 +85,14 @@ class Learner(nn.Module):
             hidden = state[:, :HIDDEN]
             category.append(functional.cross_entropy(logits, labels))
             if expected is not None:
-                forecast.append(1 - functional.cosine_similarity(expected, hidden.detach()).mean())
+                # Centred, or one constant hidden vector would be a perfect forecast.
+                actual = (hidden - hidden.mean(dim=0)).detach()
+                forecast.append(1 - functional.cosine_similarity(expected, actual).mean())
                 right.append(logits.argmax(dim=1) == labels)
             if step == length - 1:
                 break
 
-            scores = model.policy(state.detach(), model.tensor(grid.legal[views]))
+            scores = model.policy(state, model.tensor(grid.legal[views]))
             choices = torch.distributions.Categorical(logits=scores, validate_args=False)
             moves = choices.sample().cpu().numpy()
             watched = torch.cat([hidden, logits.softmax(dim=1)], dim=1)
@@ -109,9 +112,12 @@ class Learner(nn.Module):
 
         rewards = torch.stack(right).float()
         advantage = rewards - rewards.mean(dim=1, keepdim=True)
+        # A bad move that the adversary forced could be made ever less likely, and would swamp all.
+        log_p = torch.stack(policy_log_p)
+        log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
         losses = {
             "category": torch.stack(category).sum(),
-            "recognition": -(torch.stack(policy_log_p) * advantage).mean(dim=1).sum(),
+            "recognition": -(log_p * advantage).mean(dim=1).sum(),
             "adversary": (torch.stack(adversary_log_p) * advantage).mean(dim=1).sum(),
             "entropy": -torch.stack(entropy).sum(),
             "forecast": torch.stack(forecast).sum(),
