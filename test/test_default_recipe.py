@@ -106,3 +106,31 @@ def test_training_names_inseparable_classes_and_a_rate_it_cannot_certify(tmp_pat
     assert not manifest.stop.certified
     assert manifest.scores["validation"]["stop"]["answered"] > 0.4
     assert manifest.scores["validation"]["stop"]["confident_error"] == 0
+
+
+@pytest.mark.parametrize(
+    ("encoder", "episodes"),
+    [
+        ("wide", 6000),
+        ("resnet18.a1_in1k", 1500),
+        ("mobilenetv4_conv_small.e2400_r224_in1k", 1500),
+        ("auto", 250),
+    ],
+)
+def test_categories_train_with_each_encoder_into_a_bundle_of_its_own(tmp_path, encoder, episodes):
+    counts = (("train", 16), ("val", 2), ("test", 8))
+    store = write_toy_store(tmp_path / "store", counts=counts, specimens=True)
+    (tmp_path / "recipe.yaml").write_text(f"method: default\nencoder: {encoder}\nbatch_size: 16")
+    train_bundle(
+        store,
+        tmp_path / "bundle",
+        TrainingOptions(str(tmp_path / "recipe.yaml"), episodes=episodes),
+    )
+    agent = Agent.load(tmp_path / "bundle")
+    assert agent.bundle.manifest.training["encoder"] == encoder.replace(
+        "auto", "vit_small_patch14_dinov2.lvd142m"
+    )
+    for label, colour in MARKS.items():
+        agent.reset()
+        prediction, _ = agent.observe(toy_picture(colour, 0, np.random.default_rng(1)))
+        assert prediction.top[0][0] == label

@@ -44,6 +44,14 @@ def test_ctrl_c_ends_everything_cleanly(probe, options):
     assert not any(Path(f"/proc/{child}").exists() for child in children)
 
 
+def test_a_second_simulator_in_the_same_namespace_leaves(probe):
+    starts = probe.record("sim/loop/start")
+    probe.start(["sim"])
+    probe.until(lambda: len(starts) > 45)  # it repeats its start while the other nodes are missing
+    assert "another simulator" in activerec("sim", "--namespace", probe.namespace).stderr
+    assert probe.processes["sim"].poll() is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -28,7 +28,9 @@ def toy_picture(colour, sides_from_mark, rng):
     return (picture + rng.normal(0, 3, picture.shape)).clip(0, 255).astype(np.uint8)
 
 
-def write_toy_store(folder, marks=MARKS, counts=(("train", 64), ("val", 25), ("test", 15))):
+def write_toy_store(
+    folder, marks=MARKS, counts=(("train", 64), ("val", 25), ("test", 15)), specimens=False
+):
     rng = np.random.default_rng(0)
     manifest = StoreManifest(
         rig=RIG, size=SIZE, radius=1, layout=[(view, 0) for view in range(SIDES)]
@@ -40,6 +42,13 @@ def write_toy_store(folder, marks=MARKS, counts=(("train", 64), ("val", 25), ("t
                     views = [
                         toy_picture(colour, (side + number) % SIDES, rng) for side in range(SIDES)
                     ]
-                    writer.add(Sample(label=label, object=label, split=split), np.array(views))
+                    writer.add(
+                        Sample(
+                            label=label,
+                            object=f"{label} {split} {number}" if specimens else label,
+                            split=split,
+                        ),
+                        np.array(views),
+                    )
         writer.commit(complete=True)
     return ViewStore(folder)

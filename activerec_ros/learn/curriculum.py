@@ -37,12 +37,17 @@ class Curriculum:
         if parts and len(samples) * store.grid.views * len(store.classes) <= _MOST_TARGETS:
             self._compare()
 
-    def draw(
-        self, count: int, rng: np.random.Generator, bag: int = 1
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Pictures, and (count, classes) target beliefs. Each run of `bag` shows one sample."""
-        store = self._store
-        rows = np.searchsorted(self._sample_bounds, rng.random(count // bag)).repeat(bag)
+    def random_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Indices into `samples`."""
+        return np.searchsorted(self._sample_bounds, rng.random(count))
+
+    def rows_of_each_class(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        members = (np.flatnonzero(self._labels == label) for label in np.unique(self._labels))
+        return np.concatenate([rng.choice(rows, count) for rows in members])
+
+    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A picture of each row's sample, and its (rows, classes) target beliefs."""
+        store, count = self._store, len(rows)
         if self._targets is None or self._view_bounds is None:
             views = rng.integers(store.grid.views, size=count)
             targets = np.arange(len(store.classes)) == self._labels[rows, None]

@@ -66,9 +66,9 @@ class ViewTraining:
         self.learners.train()
         if encoder.trunk.frozen:
             encoder.trunk.eval()
-        images, targets = self._draw(
-            regimen.batch_size, regimen.occlusion, _BAG if self._joint else 1
-        )
+        bag = _BAG if self._joint else 1
+        rows = self._curriculum.random_rows(regimen.batch_size // bag, self._run.rng).repeat(bag)
+        images, targets = self._draw(rows, regimen.occlusion)
         images, targets = augment(images, regimen.zoom), functional.pad(targets, (0, 1))
         others = empty_scenes(images[:_EMPTY_SCENES])
         if self._forged is not None:
@@ -96,8 +96,11 @@ class ViewTraining:
     def remember(self, pictures: int) -> None:
         """Shows the trained encoder what familiar views are."""
         encoder, described, labels = self._encoder.eval(), [], []
-        for _ in range(max(pictures, 40 * encoder.classes) // _CHUNK + 1):
-            images, targets = self._draw(_CHUNK, occlusion=0)
+        rows = self._curriculum.rows_of_each_class(
+            max(pictures // encoder.classes, 40), self._run.rng
+        )
+        for chunk in np.array_split(rows, len(rows) // _CHUNK + 1):
+            images, targets = self._draw(chunk, occlusion=0)
             with fast_math(self._run.device):
                 described.append(encoder.describe(images))
             labels.append(torch.multinomial(targets, 1)[:, 0])
@@ -105,10 +108,10 @@ class ViewTraining:
             Description(*map(torch.cat, zip(*described, strict=True))), torch.cat(labels)
         )
 
-    def _draw(self, count: int, occlusion: float, bag: int = 1) -> tuple[Tensor, Tensor]:
+    def _draw(self, rows: np.ndarray, occlusion: float) -> tuple[Tensor, Tensor]:
         rng, device = self._run.rng, self._run.device
-        pictures, targets = self._curriculum.draw(count, rng, bag)
-        covered = np.flatnonzero(rng.random(count) < occlusion)
+        pictures, targets = self._curriculum.draw(rows, rng)
+        covered = np.flatnonzero(rng.random(len(rows)) < occlusion)
         pictures[covered] = occlude(pictures[covered], rng)
         return to_channels(torch.as_tensor(pictures, device=device)), torch.as_tensor(
             targets, device=device

@@ -25,6 +25,7 @@ _REPEAT_SECONDS = 0.25
 _PAUSE_SECONDS = 1.5
 """Between objects, so that a viewer can read the answer."""
 _ABANDON_SECONDS = 30.0
+_NEWCOMER_SECONDS = 10.0
 _FRAME_ID = "camera_optical_frame"
 
 
@@ -52,6 +53,8 @@ class Sim(LoopNode):
         self._send_outcome = self.sender("sim/outcome", latched(1000))
         self.create_subscription(JointTrajectory, "joint_trajectory", self._on_trajectory, RELIABLE)
         self.listen("loop/belief", Belief, self._on_belief)
+        self.listen("loop/start", Start, self._on_start)
+        self._identity, self._started = uuid.uuid4().hex[:8], time.monotonic()
         self._count = 0
         self._next_object_at: float | None = None
         self._ticked = time.monotonic()
@@ -67,7 +70,9 @@ class Sim(LoopNode):
         file, mesh = next(self._objects)
         self._read_rates()
         self._simulation.place(mesh, np.random.default_rng(self._rng.integers(1 << 62)))
-        self._truth = Truth(episode=uuid.uuid4().hex[:12], label=file.label, object=file.name)
+        self._truth = Truth(
+            episode=f"{self._identity}-{self._count + 1}", label=file.label, object=file.name
+        )
         self._next_object_at, self._heard = None, time.monotonic()
         self._send_truth(self._truth)
         self._send_start(Start(episode=self._truth.episode))
@@ -90,6 +95,11 @@ class Sim(LoopNode):
             self._simulation.command(positions, seconds * self._speed)
         else:
             self._simulation.halt()
+
+    def _on_start(self, start: Start) -> None:
+        newcomer = time.monotonic() - self._started < _NEWCOMER_SECONDS
+        if newcomer and not start.episode.startswith(self._identity):
+            raise InputError("another simulator is running in this namespace: choose another one")
 
     def _on_belief(self, belief: Belief) -> None:
         if belief.episode != self._truth.episode or self._next_object_at is not None:
@@ -115,7 +125,7 @@ class Sim(LoopNode):
             1 if outcome.last else self._speed
         )
         self.get_logger().info(
-            f"{outcome.label}: {outcome.status} of {outcome.guess} after {outcome.views} views"
+            f"{outcome.label}: {outcome.status}, best guess {outcome.guess}, views {outcome.views}"
         )
 
     def _tick(self) -> None:

@@ -2,8 +2,8 @@
 method: default
 
 encoder: auto # or small, wide, or the name of a timm model
-max_views: 8 # then it answers unsure or unknown
+max_views: null # then it answers unsure or unknown; by default 8 for parts, 5 for categories
 disturbance: random # or adversary, or none
 familiar_share: 0.97 # of held-out views that show a class; less refuses strangers more, but looks longer
-batch_size: 64
+batch_size: 64 # twice this for categories
 learning_rate: 0.05 # Muon's, for the encoder

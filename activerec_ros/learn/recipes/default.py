@@ -43,7 +43,7 @@ class Settings(Document):
     """config/recipes/default.yaml explains each."""
 
     encoder: str
-    max_views: int = Field(ge=1, le=MOST_VIEWS)
+    max_views: int | None = Field(ge=1, le=MOST_VIEWS)
     disturbance: Disturbance
     familiar_share: float = Field(gt=0, le=1)
     batch_size: int = Field(ge=16, multiple_of=4)
@@ -113,7 +113,9 @@ def train(run: Run, settings: Settings) -> Trained:
         values.step(stage)
         run.report("policy", stage.progress)
 
-    stop = StopRule(max_views=settings.max_views, familiar=FAMILIAR, unknown=unknown)
+    stop = StopRule(
+        max_views=settings.max_views or (8 if parts else 5), familiar=FAMILIAR, unknown=unknown
+    )
     return Trained(
         model, stop, chosen_on_validation=False, notes={"encoder": name, "inseparable": pairs}
     )
