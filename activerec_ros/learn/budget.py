@@ -1,7 +1,10 @@
 """Divides a run's wall time, or a fixed amount of work, among its stages."""
 
+import logging
 import time
 from dataclasses import dataclass
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -26,7 +29,10 @@ class Budget:
 
     def stage(self, keep: float = 0.0, progress: float = 0.0) -> "Stage":
         """A stage that gets all but `keep` seconds of the time left, or else all the episodes."""
-        return Stage(self, self.seconds_left - keep, progress)
+        left = self.seconds_left
+        if left <= 0:
+            log.warning("No time is left for a stage of the training: give it more --minutes.")
+        return Stage(self, max(left - keep, left / 2), progress)
 
 
 class Stage:

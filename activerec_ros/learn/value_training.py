@@ -55,17 +55,14 @@ class ValueTraining:
 
     def _play(self) -> Tensor:
         grid, table, rng = self._grid, self._table, self._run.rng
-        disturbed = np.arange(_EPISODES) < _DISTURBED_SHARE * _EPISODES * (
-            self._disturbance != "none"
-        )
+        share = 0 if self._disturbance == "none" else _DISTURBED_SHARE
+        disturbed = np.arange(_EPISODES) < share * _EPISODES
         rows = rng.integers(np.where(disturbed, table.occluded or len(table), len(table)))
         labels = table.labels[self._tensor(rows)]
         starts = rng.integers(grid.views, size=_EPISODES)
         at, motion = Positions(starts, starts), grid.motion(None, starts)
-        pool, memory = (
-            self._fusion.pooling.empty(_EPISODES),
-            table.features.new_zeros(_EPISODES, MEMORY),
-        )
+        pool = self._fusion.pooling.empty(_EPISODES)
+        memory = table.features.new_zeros(_EPISODES, MEMORY)
         loss, watched, log_p = memory.new_zeros(()), None, None
         for step in range(_MOVES):
             view = table.read(rows, at.true, disturbed & (rng.random(_EPISODES) < FAULTS.occlusion))
@@ -97,8 +94,8 @@ class ValueTraining:
                 loss = loss - 0.01 * entropy.mean()
             elif self._disturbance == "random":
                 rates = FAULTS
-            previous, (at, _) = at, make_moves(grid, at, moves, rates, rng, where=disturbed)
-            motion = grid.motion(previous.reported, at.reported)
+            moved, _ = make_moves(grid, at, moves, rates, rng, where=disturbed)
+            at, motion = moved, grid.motion(at.reported, moved.reported)
         return loss
 
     @torch.no_grad()
@@ -119,9 +116,8 @@ class ValueTraining:
                 memory, self._legal[self._tensor(grid.next_view[at.reported])]
             ).amax(dim=-1)
         truth = logits.softmax(dim=-1).take_along_dim(labels[:, None, None], dim=-1)[..., 0]
-        return -_VIEWS_PER_ERROR * (1 - truth) + (1 - self._stops(logits, novelty)) * (
-            _DISCOUNT * ahead - 1
-        )
+        goes_on = 1 - self._stops(logits, novelty)
+        return goes_on * (_DISCOUNT * ahead - 1) - _VIEWS_PER_ERROR * (1 - truth)
 
     def _stops(self, logits: Tensor, novelty: Tensor) -> Tensor:
         """The stop rule, softened, since its threshold is only calibrated afterwards."""
