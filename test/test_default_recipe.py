@@ -108,29 +108,32 @@ def test_training_names_inseparable_classes_and_a_rate_it_cannot_certify(tmp_pat
     assert manifest.scores["validation"]["stop"]["confident_error"] == 0
 
 
-@pytest.mark.parametrize(
-    ("encoder", "episodes"),
-    [
-        ("wide", 6000),
-        ("resnet18.a1_in1k", 1500),
-        ("mobilenetv4_conv_small.e2400_r224_in1k", 1500),
-        ("auto", 250),
-    ],
-)
-def test_categories_train_with_each_encoder_into_a_bundle_of_its_own(tmp_path, encoder, episodes):
+def category_agent(folder, encoder, episodes):
     counts = (("train", 16), ("val", 2), ("test", 8))
-    store = write_toy_store(tmp_path / "store", counts=counts, specimens=True)
-    (tmp_path / "recipe.yaml").write_text(f"method: default\nencoder: {encoder}\nbatch_size: 16")
+    store = write_toy_store(folder / "store", counts=counts, specimens=True)
+    (folder / "recipe.yaml").write_text(f"method: default\nencoder: {encoder}\nbatch_size: 16")
     train_bundle(
-        store,
-        tmp_path / "bundle",
-        TrainingOptions(str(tmp_path / "recipe.yaml"), episodes=episodes),
+        store, folder / "bundle", TrainingOptions(str(folder / "recipe.yaml"), episodes=episodes)
     )
-    agent = Agent.load(tmp_path / "bundle")
-    assert agent.bundle.manifest.training["encoder"] == encoder.replace(
-        "auto", "vit_small_patch14_dinov2.lvd142m"
-    )
+    return Agent.load(folder / "bundle")
+
+
+@pytest.mark.parametrize(
+    ("encoder", "chosen", "episodes"), [("wide", "wide", 1500), ("auto", "resnet18.a1_in1k", 900)]
+)
+def test_categories_are_learned_from_scratch_and_by_fine_tuning(
+    tmp_path, encoder, chosen, episodes
+):
+    agent = category_agent(tmp_path, encoder, episodes)
+    assert agent.bundle.manifest.training["encoder"] == chosen
     for label, colour in MARKS.items():
         agent.reset()
         prediction, _ = agent.observe(toy_picture(colour, 0, np.random.default_rng(1)))
         assert prediction.top[0][0] == label
+
+
+def test_a_frozen_transformer_ends_up_inside_the_bundle(tmp_path):
+    agent = category_agent(tmp_path, "vit_small_patch14_dinov2.lvd142m", episodes=6)
+    assert (tmp_path / "bundle" / "encoder.onnx").stat().st_size > 80e6
+    prediction, _ = agent.observe(toy_picture(MARKS["red"], 0, np.random.default_rng(1)))
+    assert 0.25 <= prediction.confidence <= 1

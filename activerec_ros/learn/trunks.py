@@ -23,8 +23,6 @@ def fine_detail(images: Tensor) -> Tensor:
 
 class ScratchTrunk(nn.Module):
     frozen = False
-    pace = 1.0
-    """Scales the learning rate."""
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
@@ -32,6 +30,9 @@ class ScratchTrunk(nn.Module):
         for number, (inputs, outputs) in enumerate(zip((4, *widths), widths, strict=False)):
             second = _convolution(outputs, outputs, 1) if number else []
             self.stages.append(nn.Sequential(*_convolution(inputs, outputs, 2), *second))
+
+    def muon_weights(self) -> list[nn.Parameter]:
+        return [weights for weights in self.stages[1:].parameters() if weights.ndim == 4]
 
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = [
@@ -55,7 +56,6 @@ def _convolution(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
 class PretrainedTrunk(nn.Module):
     """A timm model. Convolutional ones are fine-tuned; costly transformers stay frozen."""
 
-    pace = 0.4
     mean: Tensor
     deviation: Tensor
 
@@ -80,6 +80,10 @@ class PretrainedTrunk(nn.Module):
             self.register_buffer(
                 buffer, torch.tensor(self.net.pretrained_cfg[key]).view(1, 3, 1, 1)
             )
+
+    def muon_weights(self) -> list[nn.Parameter]:
+        """None: for matrices this large, Muon's step costs more than it gains."""
+        return []
 
     def forward(self, images: Tensor) -> list[Tensor]:
         if self._side:

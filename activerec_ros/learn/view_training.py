@@ -56,9 +56,7 @@ class ViewTraining:
         self._joint = joint
         self.learners = nn.ModuleList([encoder, joint] if joint else [encoder])
         self._forged: Tensor | None = None
-        inner = [
-            p for p in encoder.parameters() if p.requires_grad and p.ndim == 4 and p.shape[1] > 4
-        ]
+        inner = encoder.trunk.muon_weights()
         self.optimizer = MixedOptimizer(self.learners, inner, regimen.learning_rate, _ADAM_RATE)
 
     def step(self, stage: Stage) -> None:

@@ -6,4 +6,4 @@ max_views: null # then it answers unsure or unknown; by default 8 for parts, 5 f
 disturbance: random # or adversary, or none
 familiar_share: 0.97 # of held-out views that show a class; less refuses strangers more, but looks longer
 batch_size: 64 # twice this for categories
-learning_rate: 0.05 # Muon's, for the encoder
+learning_rate: 0.05 # Muon's, for an encoder that is trained from scratch

@@ -33,7 +33,6 @@ _TUNING_SHARE, _MOST_TUNING_UNITS = 0.1, 15
 _ENCODING_SHARE, _POLICY_SHARE, _MOST_POLICY_SECONDS = 0.12, 0.25, 90
 _FITTING_SECONDS = 3
 _OBJECTS_TO_LEARN_FROM = 2000
-_MOST_PICTURES_FOR_A_TRANSFORMER = 5000
 _SPECIMENS_OF_A_CATEGORY = 4
 _MOST_TABLE_VIEWS = 150_000
 _CHECKPOINT_SECONDS = 30
@@ -70,7 +69,7 @@ def train(run: Run, settings: Settings) -> Trained:
 
     regimen = Regimen(
         settings.batch_size * (1 if parts else 2),
-        settings.learning_rate * trunk.pace,
+        settings.learning_rate,
         occlusion=0.15 * disturbed,
         zoom=0.02 if parts else 0.06,
         counterfeits=parts,
@@ -156,8 +155,6 @@ def _choose_trunk(run: Run, name: str, parts: bool) -> tuple[str, Trunk]:
         name = "small"
     elif len({s.object for s in store.samples if s.split == "train"}) >= _OBJECTS_TO_LEARN_FROM:
         name = "wide"
-    elif len(store.samples) * store.grid.views <= _MOST_PICTURES_FOR_A_TRANSFORMER:
-        name = "vit_small_patch14_dinov2.lvd142m"
     else:
         name = "resnet18.a1_in1k"
     try:
