@@ -55,10 +55,10 @@ class Sections:
             yield f"% right after 1 to 5 views, {name}", 100 * np.array(scores["accuracy"])
 
     def left_out(self, seed: int) -> Rows:
-        """Each seed leaves out another variant, on all bodies."""
+        """Each seed leaves out another variant, on all bodies. `cross`, used in tuning, is last."""
         classes = sorted(path for path in (self.data / "lookalikes").iterdir() if path.is_dir())
         variants = sorted({path.name.split("_")[-1] for path in classes})
-        variant = variants[(seed + 1) % len(variants)]
+        variant = variants[(seed + 2) % len(variants)]
         meshes = self.bench.folder / f"meshes-without-{variant}"
         for path in classes:
             if not path.name.endswith(variant):
