@@ -21,7 +21,7 @@ def augment(images: Tensor, zoom: float) -> Tensor:
         [x * cos, y * sin, -x * sin, y * cos, _SHIFT * shift_x, _SHIFT * shift_y], dim=1
     )
     side = images.shape[-1]
-    axis = (torch.arange(side, device=images.device) + 0.5) * 2 / side - 1
+    axis = pixel_centres(images)
     points = torch.cartesian_prod(axis, axis, axis.new_ones(1))[:, [1, 0, 2]]
     grid = (points @ matrix.view(-1, 3, 2)).view(-1, side, side, 2)
     images = images.clone()
@@ -41,6 +41,12 @@ def empty_scenes(like: Tensor) -> Tensor:
     return (
         colour + 0.2 * shading.relu() * shade + 0.05 * noise.relu() * torch.randn_like(like)
     ).clamp(0, 1)
+
+
+def pixel_centres(images: Tensor) -> Tensor:
+    """Along one side, in `grid_sample`'s coordinates."""
+    side = images.shape[-1]
+    return (torch.arange(side, device=images.device) + 0.5) * 2 / side - 1
 
 
 def _uniform(like: Tensor, *shape: int) -> Tensor:

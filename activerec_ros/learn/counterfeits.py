@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from activerec_ros.learn.augment import pixel_centres
 from activerec_ros.learn.model import fast_math
 from activerec_ros.learn.view_encoder import ViewEncoder
 
@@ -23,7 +24,7 @@ def counterfeit(encoder: ViewEncoder, images: Tensor, labels: Tensor) -> Tensor:
     saliency = _saliency(encoder, images, labels)
     count, _, side, _ = images.shape
     peak = functional.avg_pool2d(saliency, 5, 1, 2).flatten(1).argmax(dim=1)
-    axis = (torch.arange(side, device=images.device) + 0.5) * 2 / side - 1
+    axis = pixel_centres(images)
     points = torch.complex(*torch.meshgrid(axis, axis, indexing="xy"))
     centre = points.flatten()[peak].view(-1, 1, 1)
     size, angle, zoom, shift, heading, blend = torch.rand(6, count, 1, 1, device=images.device)

@@ -2,7 +2,8 @@
 
 The belief is a pool of what single views said, with a handful of fitted numbers. Unlike a
 recurrent classifier it cannot learn that a fruitless search implies a class, and seeing the same
-picture again does not make it surer. A GRU beside it keeps what the policy needs.
+picture again does not make it surer. For categories, a joint head adds what the views say
+together. A GRU beside the pool keeps what the policy needs.
 """
 
 from typing import NamedTuple
@@ -118,9 +119,11 @@ class Memory(nn.Module):
     def forward(
         self, memory: Tensor, view: Reading, motion: Tensor, logits: Tensor, novelty: Tensor
     ) -> Tensor:
+        best, second = logits.softmax(dim=-1).topk(2).values.unbind(-1)
         summary = [
-            *logits.softmax(dim=-1).topk(2).values.unbind(-1),
-            -(1.001 - logits.softmax(dim=-1).amax(dim=-1)).log() / 4,
+            best,
+            second,
+            -(1.001 - best).log() / 4,
             view.evidence.softmax(dim=-1).amax(dim=-1),
             view.distance.amin(dim=-1).clamp(max=3) - 1,
             (novelty <= FAMILIAR).float(),

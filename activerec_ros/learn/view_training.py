@@ -47,13 +47,8 @@ class ViewTraining:
         curriculum: Curriculum,
         regimen: Regimen,
     ) -> None:
-        self._run, self._encoder, self._curriculum, self._regimen = (
-            run,
-            encoder,
-            curriculum,
-            regimen,
-        )
-        self._joint = joint
+        self._run, self._encoder, self._joint = run, encoder, joint
+        self._curriculum, self._regimen = curriculum, regimen
         self.learners = nn.ModuleList([encoder, joint] if joint else [encoder])
         self._forged: Tensor | None = None
         inner = encoder.trunk.muon_weights()
@@ -71,11 +66,8 @@ class ViewTraining:
         others = empty_scenes(images[:_EMPTY_SCENES])
         if self._forged is not None:
             others = torch.cat([others, self._forged])
-        images[: len(others)], targets[: len(others), :-1], targets[: len(others), -1] = (
-            others,
-            0,
-            1,
-        )
+        images[: len(others)] = others
+        targets[: len(others), :-1], targets[: len(others), -1] = 0, 1
         with fast_math(self._run.device):
             logits, embeddings = encoder.classify(images)
         loss = functional.cross_entropy(logits, targets)
