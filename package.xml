@@ -19,6 +19,7 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <!-- The other Python dependencies are in setup.py: Ubuntu lacks them, or has them too old. -->
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

@@ -43,12 +43,14 @@ setup(
         "onnxruntime>=1.20",
         "opencv-python-headless>=4.6",
         "pydantic>=2.7",
+        "pyserial>=3.5",
         "pyyaml>=6",
         "rich>=13",
     ],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
         "sim": [
+            "cascadio",
             "charset-normalizer",
             "joblib>=1.4",
             "networkx",
@@ -60,7 +62,7 @@ setup(
         ],
         "train": ["onnx", "onnxscript", "timm>=1.0.15", "torch>=2.9", "torchvision"],
         "test": ["build", "colcon-ros", "hypothesis", "psutil", "pytest"],
-        "dev": ["import-linter", "mypy", "ruff", "types-PyYAML"],
+        "dev": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-pyserial"],
     },
     zip_safe=False,
 )

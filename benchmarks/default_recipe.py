@@ -6,13 +6,11 @@ interrupted run goes on where it was. All sections with three seeds take about f
 
 import argparse
 import shutil
-from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import trimesh
-from workbench import Workbench
+from workbench import Rows, Workbench, print_table
 
 from activerec_ros import Agent
 from activerec_ros.core.bundle import Bundle
@@ -21,7 +19,6 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import class_numbers, evaluate
 
-Rows = Iterator[tuple[str, object]]
 HEAVY_FAULTS = FaultRates(motor_failure=0.3, unreported=1, occlusion=0.3)
 
 
@@ -155,14 +152,7 @@ def main() -> None:
     arguments = parser.parse_args()
     sections = Sections(arguments.data, Workbench(arguments.work), arguments.minutes)
     for name in arguments.only:
-        rows = defaultdict(list)
-        for seed in range(arguments.seeds):
-            for measure, value in getattr(sections, name)(seed):
-                rows[measure].append(np.atleast_1d(value))
-        print(f"\n| {name} | mean | seeds |\n| --- | --- | --- |")
-        for measure, values in rows.items():
-            mean = ", ".join(f"{value:.2f}" for value in np.mean(values, axis=0))
-            print(f"| {measure} | {mean} | {len(values)} |", flush=True)
+        print_table(name, map(getattr(sections, name), range(arguments.seeds)))
 
 
 if __name__ == "__main__":

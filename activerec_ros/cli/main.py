@@ -7,12 +7,24 @@ import os
 import sys
 import time
 
-from activerec_ros.cli import dataset, evaluate, node, sim, train
+from activerec_ros.cli import (
+    capture,
+    dataset,
+    doctor,
+    emulate,
+    evaluate,
+    node,
+    rig,
+    samples,
+    sim,
+    train,
+    viewpoints,
+)
 from activerec_ros.core.errors import InputError
 
 _EXTRAS = {
     "ros": ("rclpy", "diagnostic_msgs", "sensor_msgs", "std_msgs", "std_srvs", "trajectory_msgs"),
-    "sim": ("joblib", "PIL", "pybullet", "trimesh"),
+    "sim": ("joblib", "PIL", "pybullet", "scipy", "trimesh"),
     "train": ("onnx", "onnxscript", "timm", "torch"),
 }
 
@@ -23,7 +35,19 @@ def build_parser() -> argparse.ArgumentParser:
         description="Active recognition: look, choose the next view, stop when sure.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (sim, dataset, train, evaluate, node):
+    for command in (
+        sim,
+        dataset,
+        train,
+        evaluate,
+        doctor,
+        capture,
+        samples,
+        rig,
+        emulate,
+        viewpoints,
+        node,
+    ):
         command.register(commands)
     return parser
 
@@ -51,6 +75,8 @@ def main() -> int:
                 advice = "source ROS 2, or " * (extra == "ros")
                 return _fail(f"{error.name} is missing: {advice}install the [{extra}] extra")
         raise
+    except EOFError:
+        return _fail("the input ended before an answer")
     except KeyboardInterrupt:
         return 130
     if arguments.json:

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.nodes.graph import Setting
+from activerec_ros.nodes.graph import SETTINGS, Setting, settings_of
 
 
 def add_setting(parser: argparse.ArgumentParser, setting: Setting, **overrides: Any) -> None:
@@ -24,6 +24,31 @@ def add_setting(parser: argparse.ArgumentParser, setting: Setting, **overrides: 
     else:
         options |= {"type": parse, "choices": setting.choices or None}
     parser.add_argument("--" + setting.name.replace("_", "-"), **options | overrides)
+
+
+def add_graph_options(parser: argparse.ArgumentParser, kind: str) -> None:
+    for setting in settings_of(kind):
+        add_setting(parser, setting, default=argparse.SUPPRESS)
+    parser.add_argument("--processes", action="store_true", help="run each node in its own process")
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {s.name: getattr(arguments, s.name) for s in SETTINGS if hasattr(arguments, s.name)}
+
+
+def add_rig_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """For commands that open a rig's devices themselves."""
+    default = "rig.yaml" if required else None
+    parser.add_argument("--rig", metavar="FILE", default=default, help="default rig.yaml")
+    for setting in SETTINGS:
+        if setting.name in ("namespace", "network"):
+            add_setting(parser, setting)
+
+
+def class_name(text: str) -> str:
+    if not (text.strip() and text.isprintable()):
+        raise argparse.ArgumentTypeError(f"{text!r} is no name")
+    return text.strip()
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -1,12 +1,10 @@
 """`activerec sim`: the launch file's nodes and topics without the `ros2` tools."""
 
 import argparse
-import os
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from activerec_ros.cli.options import add_json, add_setting
-from activerec_ros.nodes.graph import NODES, SETTINGS, Graph
+from activerec_ros.cli.options import add_graph_options, add_json, given_settings
+from activerec_ros.nodes.graph import Graph
 
 if TYPE_CHECKING:
     from activerec_ros.nodes.messages import Outcome
@@ -20,37 +18,23 @@ def register(commands: Any) -> None:
         help="recognise objects on a simulated rig",
         description=f"With --episodes and no window, --speed defaults to {_BATCH_SPEED:g}.",
     )
-    for setting in SETTINGS:
-        add_setting(parser, setting, default=argparse.SUPPRESS)
-    parser.add_argument("--processes", action="store_true", help="run each node in its own process")
+    add_graph_options(parser, "sim")
     add_json(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     from activerec_ros.core.bundle import Bundle
-    from activerec_ros.nodes.processes import node_processes
-    from activerec_ros.nodes.running import ros_session
+    from activerec_ros.nodes.running import run_graph
     from activerec_ros.nodes.scoreboard import Scoreboard
 
-    given = {s.name: getattr(arguments, s.name) for s in SETTINGS if hasattr(arguments, s.name)}
+    given = given_settings(arguments)
     if given.get("episodes") and not given.get("gui"):
         given.setdefault("speed", _BATCH_SPEED)
     graph = Graph({"log_level": "warn"} | given)
     if given.get("bundle"):
         Bundle(given["bundle"])  # one message for a bad bundle, not one from each node
-    os.environ.update(graph.environment())
-    with ExitStack() as stack:
-        check = stack.enter_context(node_processes(graph)) if arguments.processes else lambda: None
-        runner = stack.enter_context(
-            ros_session(["--ros-args", *graph.ros_arguments("scoreboard")])
-        )
-        scoreboard = Scoreboard([], _show)
-        runner.nodes.append(scoreboard)
-        for name in () if arguments.processes else NODES:
-            runner.add(name, ["--ros-args", *graph.ros_arguments(name)])
-        runner.spin(check)
-    summary = scoreboard.summary()
+    summary = run_graph(graph, arguments.processes, lambda: Scoreboard([], _show)).summary()
     print(
         f"\n{summary['episodes']} episodes: {summary['accuracy']:.1%} right in "
         f"{summary['mean_views']:.2f} views, {summary['faults_injected']} faults injected; "

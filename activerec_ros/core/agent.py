@@ -10,7 +10,7 @@ from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.networks import best_moves
 from activerec_ros.core.preprocess import preprocess
-from activerec_ros.core.stopping import Status
+from activerec_ros.core.stopping import Status, StopRule
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,13 @@ class Step(NamedTuple):
 
 
 class Agent:
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
+    """Args:
+    rule: in place of the bundle's.
+    trusted: if false, what would be `confident` ends `unsure`.
+    """
+
+    def __init__(self, bundle: Bundle, rule: StopRule | None = None, trusted: bool = True) -> None:
+        self.bundle, self._rule, self._trusted = bundle, rule or bundle.manifest.stop, trusted
         self.grid = bundle.grid
         self.reset()
 
@@ -68,26 +73,32 @@ class Agent:
                 move led, or `grid.home` for an episode's first image.
         """
         view = self._expected_view if view is None else view
-        prediction = self.update(image, view)
+        manifest = self.bundle.manifest
+        picture = preprocess(np.asarray(image), manifest.size, manifest.rig.camera.crop)
+        prediction = self.update(picture, view)
         if prediction.status != "looking":
             return Step(prediction, None)
         target = self._expected_view = next_view(self.bundle, self.state[0], view)
         degrees = np.degrees([*self.grid.angles[target], *self.grid.change(view, target)]).round(6)
         return Step(prediction, Move(target, *degrees.tolist()))
 
-    def update(self, image: np.ndarray, view: int) -> Prediction:
-        """The first half of `observe`: updates the belief, and chooses no move."""
+    def update(self, picture: np.ndarray, view: int) -> Prediction:
+        """The middle of `observe`: takes in a preprocessed picture, and chooses no move."""
         if self.prediction.status != "looking":
             raise InputError("the episode is over: call reset() before the next object")
         if not isinstance(view, int | np.integer) or not 0 <= view < self.grid.views:
             raise InputError(f"no view {view!r}: this rig has views 0 to {self.grid.views - 1}")
         manifest = self.bundle.manifest
-        feature = self.bundle.encode(preprocess(np.asarray(image), manifest.size)[None])
+        if picture.shape != (manifest.size, manifest.size, 3):
+            raise InputError(f"this bundle takes pictures of {manifest.size} pixels a side")
+        feature = self.bundle.encode(picture[None])
         motion = self.grid.motion(self._view, view)[None]
         (belief,), (novelty,), self.state = self.bundle.fuse(feature, motion, self.state)
         self._view = view
         views = self.prediction.views + 1
-        status: Status = manifest.stop.status(belief.max(), novelty, views).item()
+        status: Status = self._rule.status(belief.max(), novelty, views).item()
+        if status == "confident" and not self._trusted:
+            status = "unsure"
         ranked = np.argsort(-belief, kind="stable")[:3]
         top = tuple((manifest.classes[i], round(float(belief[i]), 4)) for i in ranked)
         label = top[0][0] if status == "confident" else None

@@ -26,6 +26,8 @@ class BundleManifest(Document):
     """Side of the encoder's input, in pixels."""
     radius: float | None = None
     """As in the view store that it was trained on."""
+    photographed: bool = False
+    """Real pictures of every class went into its thresholds, and not only renders."""
     state_size: int = Field(ge=1)
     stop: StopRule
     checksums: dict[str, str]
@@ -48,6 +50,14 @@ class Bundle:
         self._threads = threads
         for name in GRAPHS:
             self._graph(name)
+
+    def require_rig(self, rig: Rig, source: object) -> None:
+        if difference := self.manifest.rig.difference(rig):
+            key, trained, found = difference
+            raise InputError(
+                f"the bundle was trained with {key} = {trained}, but {source} has {found}: "
+                "use the same rig file for both, or capture and train again"
+            )
 
     @property
     def state_size(self) -> int:

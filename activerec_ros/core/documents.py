@@ -22,13 +22,13 @@ class Document(BaseModel):
 D = TypeVar("D", bound=Document)
 
 
-def validate(kind: type[D], content: Any, source: object) -> D:
+def validate(kind: type[D], content: Any, source: object, section: str = "") -> D:
     try:
         return kind.model_validate(content)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
         first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        key = ".".join(map(str, first["loc"]))
+        key = ".".join(map(str, [section, *first["loc"]])).strip(".")
         problem = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
             problem = "unknown key; check its spelling and indentation"

@@ -4,10 +4,13 @@ import cv2
 import numpy as np
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.rig import Crop
+
+CENTRAL_SQUARE = Crop()
 
 
-def preprocess(frame: np.ndarray, size: int) -> np.ndarray:
-    """(H, W, 3) RGB or (H, W) grey bytes -> (size, size, 3): the central square, averaged down."""
+def preprocess(frame: np.ndarray, size: int, crop: Crop = CENTRAL_SQUARE) -> np.ndarray:
+    """(H, W, 3) RGB or (H, W) grey bytes -> (size, size, 3): the crop, averaged down."""
     if (
         frame.dtype != np.uint8
         or frame.ndim < 2
@@ -17,8 +20,24 @@ def preprocess(frame: np.ndarray, size: int) -> np.ndarray:
         raise InputError(
             f"an image must be uint8, (H, W, 3) RGB or (H, W) grey; got {frame.dtype} {frame.shape}"
         )
-    side = min(frame.shape[:2])
-    top, left = ((length - side) // 2 for length in frame.shape[:2])
-    square = frame[top : top + side, left : left + side]
+    square = frame[crop_window(frame.shape, crop)]
     picture = cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
     return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+
+
+def crop_window(shape: tuple[int, ...], crop: Crop) -> tuple[slice, slice]:
+    """Its rows and columns. A square that would overhang the frame is pushed inside."""
+    side = max(1, round(crop.side * min(shape[:2])))
+    top, left = (
+        min(max(int(centre * length - side / 2), 0), length - side)
+        for centre, length in zip((crop.y, crop.x), shape, strict=False)
+    )
+    return slice(top, top + side), slice(left, left + side)
+
+
+def uncrop(picture: np.ndarray, crop: Crop) -> np.ndarray:
+    """A frame whose crop is this picture."""
+    length = round(len(picture) / crop.side)
+    frame = np.full((length, length, 3), picture[0, 0])
+    frame[crop_window(frame.shape, crop)] = picture
+    return frame

@@ -12,19 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from activerec_ros.core.documents import MANIFEST, read_manifest, require_unused
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
-from activerec_ros.data.mesh_sizes import Scale, common_radius
+from activerec_ros.data.mesh_sizes import Scale, common_radius, true_radius
 from activerec_ros.data.splits import plan_splits
-from activerec_ros.data.store import Sample, StoreManifest, StoreWriter
+from activerec_ros.data.store import Sample, StoreManifest, StoreWriter, require_new_or_unfinished
 from activerec_ros.data.workers import map_in_order
 from activerec_ros.sim.catalog import MeshFile, find_meshes
 from activerec_ros.sim.meshes import UpAxis, load_mesh
-from activerec_ros.sim.renderer import Renderer
+from activerec_ros.sim.renderer import Renderer, framed_radius_mm
 
 log = logging.getLogger(__name__)
 _PLACEMENTS_PER_TASK = 10
@@ -41,6 +40,8 @@ class RenderSettings:
     scale: Scale = "auto"
     up: UpAxis | None = None
     seed: int = 0
+    unit: str = "mm"
+    """Of the meshes; it matters only if the rig gives its camera's distance."""
 
 
 def import_meshes(
@@ -53,17 +54,18 @@ def import_meshes(
     files = find_meshes(source, settings.up)
     listing = [(file.name, file.path.stat().st_size) for file in files]
     job = hashlib.sha256(repr((settings, listing)).encode()).hexdigest()
-    unfinished = _unfinished_store(out, job)
-    files, radius, skipped = _measure(files, settings.scale)
+    require_new_or_unfinished(out, job)
+    files, radius, skipped = _measure(files, settings)
     layout, axes = distinct_pictures(ViewGrid(settings.rig))
-    manifest = unfinished or StoreManifest(
+    manifest = StoreManifest(
         job=job, rig=settings.rig, size=settings.size, radius=radius, layout=layout
     )
-    tasks = list(_tasks(files, settings, done=Counter(s.object for s in manifest.samples)))
-    done = len(manifest.samples)
-    total = done + sum(len(samples) for _, samples in tasks)
     render = partial(_render, settings=settings, radius=radius, axes=axes)
     with closing(StoreWriter(out, manifest)) as writer:
+        tasks = list(_tasks(files, settings, done=Counter(s.object for s in writer.samples)))
+        if done := len(writer.samples):
+            log.info("Resuming after %d samples.", done)
+        total = done + sum(len(samples) for _, samples in tasks)
         committed, stored = time.monotonic(), done
         for (_, samples), blocks in zip(tasks, map_in_order(render, tasks), strict=True):
             if isinstance(blocks, InputError):
@@ -99,19 +101,13 @@ def distinct_pictures(grid: ViewGrid) -> tuple[list[tuple[int, int]], np.ndarray
     return [layout[view] for view in sorted(layout)], np.array(rendered)
 
 
-def _unfinished_store(out: Path, job: str) -> StoreManifest | None:
-    if (out / MANIFEST).is_file():
-        manifest = read_manifest(StoreManifest, out)
-        if not manifest.complete and manifest.job == job:
-            log.info("Resuming after %d samples.", len(manifest.samples))
-            return manifest
-    require_unused(out)
-    return None
-
-
-def _measure(files: list[MeshFile], scale: Scale) -> tuple[list[MeshFile], float | None, list[str]]:
+def _measure(
+    files: list[MeshFile], settings: RenderSettings
+) -> tuple[list[MeshFile], float | None, list[str]]:
     """The meshes to render, the length that fills a picture, and those found to be unreadable."""
-    if scale == "normalize" or (scale == "auto" and all(f.from_category_set for f in files)):
+    scale, framed = settings.scale, framed_radius_mm(settings.rig.camera)
+    categories = scale == "auto" and not framed and all(f.from_category_set for f in files)
+    if scale == "normalize" or categories:
         log.info("Each mesh fills the picture.")
         return files, None, []
     results = list(zip(files, map_in_order(_radius, files), strict=True))
@@ -119,6 +115,8 @@ def _measure(files: list[MeshFile], scale: Scale) -> tuple[list[MeshFile], float
     skipped = [str(error) for _, error in results if isinstance(error, InputError)]
     if not radii:
         raise InputError(f"no mesh could be read. {skipped[0]}")
+    if framed:
+        return list(radii), true_radius(framed, max(radii.values()), settings.unit), skipped
     radius, reason = common_radius([(file.label, radius) for file, radius in radii.items()], scale)
     log.info(reason)
     return list(radii), radius, skipped

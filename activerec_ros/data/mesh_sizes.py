@@ -5,9 +5,23 @@ from typing import Literal
 
 import numpy as np
 
+from activerec_ros.core.errors import InputError
+
+MILLIMETRES = {"mm": 1.0, "m": 1000.0, "in": 25.4}
 Scale = Literal["auto", "keep", "normalize"]
 _ARBITRARY_SPREAD = 3
 _INVISIBLE_RATIO = 20
+
+
+def true_radius(framed_mm: float, largest: float, unit: str) -> float:
+    """The length that fills the rig's own camera, in the meshes' unit."""
+    radius = framed_mm / MILLIMETRES[unit]
+    if not 1 / _INVISIBLE_RATIO < largest / radius < _ARBITRARY_SPREAD:
+        raise InputError(
+            f"the largest mesh is {2 * largest:.3g} {unit} across, and the camera sees "
+            f"{2 * radius:.3g} {unit}: check --unit, and camera.distance_mm in the rig file"
+        )
+    return radius
 
 
 def common_radius(

@@ -1,5 +1,6 @@
 """The view store: a manifest, and one memory-mapped file of every sample's pictures."""
 
+import fcntl
 import os
 from pathlib import Path
 from typing import Literal
@@ -7,13 +8,19 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
-from activerec_ros.core.documents import Document, read_manifest, write_manifest
+from activerec_ros.core.documents import (
+    MANIFEST,
+    Document,
+    read_manifest,
+    require_unused,
+    write_manifest,
+)
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.rig import Rig
 
-Split = Literal["train", "val", "test"]
+Split = Literal["train", "val", "test", "removed"]
 PICTURES = "pictures.bin"
 
 
@@ -24,6 +31,12 @@ class Sample(Document):
     object: str
     split: Split
     placement: Placement | None = None
+    source: Literal["render", "photo", "capture"] = "render"
+    face: int = 1
+    """Numbers the faces that an object was captured resting on."""
+    views: tuple[NonNegativeInt, ...] | None = None
+    """For a glimpse, such as a logged episode: the only views that were seen. The rest of its
+    block repeats them."""
 
 
 class StoreManifest(Document):
@@ -42,9 +55,16 @@ class StoreManifest(Document):
 
     @model_validator(mode="after")
     def _layout_covers_rig(self) -> "StoreManifest":
-        if len(self.layout) != self.rig.views.azimuths * len(self.rig.views.elevations):
+        if len(self.layout) != len(self.rig.views.angles):
             raise ValueError("the layout does not list every view of the rig")
         return self
+
+    @classmethod
+    def for_photographs(cls, rig: Rig, size: int, job: str = "") -> "StoreManifest":
+        """Each view has a picture of its own."""
+        return cls(
+            job=job, rig=rig, size=size, layout=[(v, 0) for v in range(len(rig.views.angles))]
+        )
 
     @property
     def block_shape(self) -> tuple[int, int, int, int]:
@@ -61,9 +81,13 @@ class ViewStore:
             raise InputError(f"{folder} is incomplete: run its `activerec dataset` command again")
         self.samples = self.manifest.samples
         self.grid = ViewGrid(self.manifest.rig)
-        self.classes = sorted({sample.label for sample in self.samples})
+        if not self.samples:
+            raise InputError(f"{folder} has no samples yet")
+        kept = np.array([sample.split != "removed" for sample in self.samples])
+        self.real = kept & [sample.source != "render" for sample in self.samples]
+        self.classes = sorted({s.label for s in self.samples if s.split != "removed"})
         numbers = {label: number for number, label in enumerate(self.classes)}
-        self.labels = np.array([numbers[sample.label] for sample in self.samples])
+        self.labels = np.array([numbers.get(sample.label, -1) for sample in self.samples])
         self._picture, self._turns = np.array(self.manifest.layout).T
         shape = (len(self.samples), *self.manifest.block_shape)
         try:
@@ -74,8 +98,20 @@ class ViewStore:
             ) from None
 
     def split(self, name: Split) -> np.ndarray:
-        """The numbers of its samples."""
-        return np.flatnonzero([sample.split == name for sample in self.samples])
+        """The numbers of its whole samples. Beside photographs, renders only ever train."""
+        chosen = np.array([s.split == name and s.views is None for s in self.samples])
+        return np.flatnonzero(
+            chosen & self.real if name != "train" and self.photographed else chosen
+        )
+
+    def glimpses(self) -> np.ndarray:
+        return np.flatnonzero([s.split == "train" and s.views is not None for s in self.samples])
+
+    @property
+    def photographed(self) -> bool:
+        """Whether every class has a whole sample of real pictures to train on."""
+        training = self.split("train")
+        return len(set(self.labels[training[self.real[training]]])) == len(self.classes)
 
     def pictures(self, samples: np.ndarray | int, views: np.ndarray | int) -> np.ndarray:
         """(..., size, size, 3) RGB bytes; the two indices broadcast."""
@@ -106,35 +142,71 @@ class ViewStore:
     def split_by(self, name: Split) -> str:
         """What keeps this split apart from the training samples."""
         trained = {sample.object for sample in self.samples if sample.split == "train"}
-        kinds = {
-            "placement" if s.object in trained else "object"
-            for s in self.samples
-            if s.split == name
-        }
+        objects = {self.samples[i].object for i in self.split(name)}
+        kinds = {"placement" if held_out in trained else "object" for held_out in objects}
         return " and ".join(sorted(kinds))
+
+
+def split_of_placement(number: int) -> Split:
+    """For one object's real placements, counted from 0. Training comes first."""
+    later: list[Split] = ["val", "test", "train"]
+    return "train" if number < 2 else later[(number - 2) % len(later)]
+
+
+def require_new_or_unfinished(folder: Path, job: str) -> None:
+    if (folder / MANIFEST).is_file():
+        manifest = read_manifest(StoreManifest, folder)
+        if not manifest.complete and manifest.job == job:
+            return
+    require_unused(folder)
 
 
 class StoreWriter:
     """Appends samples. Pictures reach the disk before the manifest that lists them."""
 
-    def __init__(self, folder: Path, manifest: StoreManifest) -> None:
-        self._folder, self._manifest = folder, manifest
-        self._samples = list(manifest.samples)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_manifest(manifest, folder)
+    def __init__(self, folder: Path, new: StoreManifest | None = None) -> None:
+        """Goes on with the store that is there, or else starts the `new` one."""
+        self._folder = folder
+        if new and not (folder / MANIFEST).exists():
+            require_unused(folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            write_manifest(new, folder)
+        read_manifest(StoreManifest, folder)
         self._file = (folder / PICTURES).open("ab")
-        self._file.truncate(len(self._samples) * int(np.prod(manifest.block_shape)))
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another command is writing to {folder}: let it finish") from None
+        self.manifest = read_manifest(StoreManifest, folder)
+        self.samples = list(self.manifest.samples)
+        listed = len(self.samples) * int(np.prod(self.manifest.block_shape))
+        if self._file.tell() < listed:
+            raise InputError(f"{folder / PICTURES} is missing or cut short: copy it again")
+        self._file.truncate(listed)
+
+    def require_rig(self, rig: Rig, size: int, source: object) -> None:
+        """For adding real pictures, or those of another store."""
+        ours = self.manifest
+        if ours.layout != StoreManifest.for_photographs(ours.rig, ours.size).layout:
+            raise InputError(
+                f"{self._folder} holds renders that share pictures between views: capture into a "
+                "new store, and add this one to that with `activerec samples`"
+            )
+        difference = ours.rig.difference(rig) or (size != ours.size and ("size", ours.size, size))
+        if difference:
+            key, stored, found = difference
+            raise InputError(f"{self._folder} has {key} = {stored}, but {source} has {found}")
 
     def add(self, sample: Sample, block: np.ndarray) -> None:
-        assert block.shape == self._manifest.block_shape and block.dtype == np.uint8
+        assert block.shape == self.manifest.block_shape and block.dtype == np.uint8
         self._file.write(block.tobytes())
-        self._samples.append(sample)
+        self.samples.append(sample)
 
     def commit(self, complete: bool = False) -> None:
         self._file.flush()
         os.fsync(self._file.fileno())
-        update = {"samples": self._samples, "complete": complete}
-        write_manifest(self._manifest.model_copy(update=update), self._folder)
+        update = {"samples": self.samples, "complete": complete}
+        write_manifest(self.manifest.model_copy(update=update), self._folder)
 
     def close(self) -> None:
         self._file.close()

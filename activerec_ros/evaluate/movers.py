@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.grid import ViewGrid, wrap
 from activerec_ros.core.networks import Networks, best_moves
+
+_COARSE = np.radians(22.5)
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,25 @@ def largest(now: Situation) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Sweep:
-    """Turns by a fixed step each move, while heading for one row of the grid and staying there."""
+    """Turns by a fixed angle each move, while heading for one elevation and staying there."""
 
-    turn: int
-    row: int
+    turn: float
+    elevation: float
 
     def __call__(self, now: Situation) -> np.ndarray:
-        grid, columns = now.grid, now.grid.rig.views.azimuths
-        rows_away = np.abs(grid.next_view[now.views] // columns - self.row)
-        allowed = grid.legal[now.views] & ((grid.steps[:, 0] - self.turn) % columns == 0)
-        return np.asarray(np.where(allowed, rows_away, np.inf).argmin(axis=1))
+        grid, targets = now.grid, now.grid.next_view[now.views]
+        turns = grid.change(now.views[:, None], targets)[..., 0]
+        # On a regular grid the turn can always be exact, and comes first.
+        weight = 1 if grid.steps is None else 100
+        misses = weight * np.abs(wrap(turns - self.turn)) + np.abs(
+            grid.angles[targets, 1] - self.elevation
+        )
+        return np.asarray(np.where(grid.legal[now.views], misses, np.inf).argmin(axis=1))
 
 
 def all_sweeps(grid: ViewGrid) -> list[Sweep]:
-    turns, rows = np.unique(grid.steps[:, 0]).tolist(), range(len(grid.rig.views.elevations))
-    return [Sweep(turn, row) for turn in turns for row in rows]
+    turns = grid.change(np.arange(grid.views)[:, None], grid.next_view)[grid.legal][:, 0]
+    elevations = grid.angles[:, 1]
+    if grid.steps is None:
+        turns, elevations = (np.round(a / _COARSE) * _COARSE for a in (turns, elevations))
+    return [Sweep(t, e) for t in np.unique(turns.round(6)) for e in np.unique(elevations)]

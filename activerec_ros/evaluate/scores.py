@@ -26,7 +26,7 @@ def evaluate(
     _require_match(bundle, store)
     samples = store.split("test")
     if not len(samples):
-        raise InputError(f"{store.folder} has no test samples: render it with more --placements")
+        raise InputError(f"{store.folder} has no test samples: give it more placements or objects")
     views = views or bundle.manifest.stop.max_views
     mover = best_sweep(bundle, store, views) if moves == "sweep" else getattr(movers, moves)
     (episodes,) = run_episodes(bundle, store, samples, views, [mover], faults, seed)
@@ -72,15 +72,10 @@ def best_sweep(bundle: Bundle, store: ViewStore, views: int) -> movers.Sweep:
 
 
 def _require_match(bundle: Bundle, store: ViewStore) -> None:
-    trained, stored = bundle.manifest, store.manifest
-    for what, ours, theirs in [
-        ("picture size", trained.size, stored.size),
-        ("views", trained.rig.views, stored.rig.views),
-        ("moves", trained.rig.moves, stored.rig.moves),
-        ("camera", trained.rig.camera, stored.rig.camera),
-    ]:
-        if ours != theirs:
-            raise InputError(
-                f"the bundle was trained with {what} {ours}, but the store has {theirs}: "
-                "render it with the same --rig and --size"
-            )
+    trained, stored = bundle.manifest.size, store.manifest.size
+    if trained != stored:
+        raise InputError(
+            f"the bundle was trained with picture size {trained}, but the store has {stored}: "
+            "make it with the same --size"
+        )
+    bundle.require_rig(store.manifest.rig, "the store")

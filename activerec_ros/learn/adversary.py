@@ -12,6 +12,8 @@ _MEMORY = 128
 
 def disturbed_moves(grid: ViewGrid) -> np.ndarray:
     """(move, disturbance) -> the move that is their sum; -1 where it leaves the move window."""
+    if grid.steps is None:  # moves between listed viewpoints do not add up, so it picks any
+        return np.tile(np.arange(grid.moves), (grid.moves, 1))
     sums = grid.steps[:, None] + grid.steps[None]
     matches = (sums[:, :, None] == grid.steps).all(axis=-1)
     return np.where(matches.any(axis=-1), matches.argmax(axis=-1), -1)

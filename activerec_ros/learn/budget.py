@@ -29,10 +29,17 @@ class Budget:
 
     def stage(self, keep: float = 0.0, progress: float = 0.0) -> "Stage":
         """A stage that gets all but `keep` seconds of the time left, or else all the episodes."""
-        left = self.seconds_left
-        if left <= 0:
-            log.warning("No time is left for a stage of the training: give it more --minutes.")
+        left = self._seconds_for_a_stage()
         return Stage(self, max(left - keep, left / 2), progress)
+
+    def share(self, share: float, most_seconds: float = float("inf")) -> "Stage":
+        """A stage that gets this share of the time left, or else all the episodes."""
+        return Stage(self, min(share * self._seconds_for_a_stage(), most_seconds), 0.0)
+
+    def _seconds_for_a_stage(self) -> float:
+        if self.seconds_left <= 0:
+            log.warning("No time is left for a stage of the training: give it more --minutes.")
+        return self.seconds_left
 
 
 class Stage:

@@ -19,6 +19,7 @@ _UNIFORM_SHARE = 0.4
 _SOFTNESS = 0.04
 """A view with this share of the clearest view's squared difference makes a rival e times rarer."""
 _TELLING = 0.9
+_SIMILAR = 5.0
 _DETAIL_PREFERENCE = 3.0
 _MOST_TARGETS = 100_000_000
 
@@ -34,6 +35,7 @@ class Curriculum:
         self._sample_bounds = np.cumsum(chances / chances.sum())[:-1]
         self._targets: np.ndarray | None = None
         self._view_bounds: np.ndarray | None = None
+        self._twins = [np.array([row]) for row in range(len(samples))]
         if parts and len(samples) * store.grid.views * len(store.classes) <= _MOST_TARGETS:
             self._compare()
 
@@ -45,16 +47,33 @@ class Curriculum:
         members = (np.flatnonzero(self._labels == label) for label in np.unique(self._labels))
         return np.concatenate([rng.choice(rows, count) for rows in members])
 
-    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A picture of each row's sample, and its (rows, classes) target beliefs."""
-        store, count = self._store, len(rows)
-        if self._targets is None or self._view_bounds is None:
-            views = rng.integers(store.grid.views, size=count)
-            targets = np.arange(len(store.classes)) == self._labels[rows, None]
-        else:
-            views = (self._view_bounds[rows] < rng.random((count, 1))).sum(axis=1)
-            targets = self._targets[rows, views]
-        return store.pictures(self.samples[rows], views), targets.astype(np.float32)
+    def draw_views(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self._view_bounds is None:
+            return rng.integers(self._store.grid.views, size=len(rows))
+        return np.asarray((self._view_bounds[rows] < rng.random((len(rows), 1))).sum(axis=1))
+
+    def targets(self, rows: np.ndarray, views: np.ndarray) -> np.ndarray:
+        """(rows, classes) beliefs."""
+        if self._targets is None:
+            return np.eye(len(self._store.classes), dtype=np.float32)[self._labels[rows]]
+        return self._targets[rows, views].astype(np.float32)
+
+    def twins(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+        """For each row, a sample of a similar class in the same placement, or else its own."""
+        if self._targets is None:
+            return None
+        return self.samples[[rng.choice(self._twins[row]) for row in rows]]
+
+    def telling_views(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and views of up to `count` different pictures of each class."""
+        chosen, views = [], np.arange(self._store.grid.views)
+        for label in np.unique(self._labels):
+            rows = rng.permutation(np.flatnonzero(self._labels == label))[:count]
+            pairs = np.stack(np.meshgrid(rows, views), axis=-1).reshape(-1, 2)
+            beliefs = self.targets(*pairs.T)[:, label]
+            chosen.append(rng.permutation(pairs[beliefs >= _TELLING * beliefs.max()])[:count])
+        rows, views = np.concatenate(chosen).T
+        return rows, views
 
     def _compare(self) -> None:
         store = self._store
@@ -64,10 +83,15 @@ class Curriculum:
         for row, sample in enumerate(self.samples):
             groups[store.samples[sample].placement or row].append(row)
         distinct, spread = store.distinct_views()
+        one_hot = torch.eye(len(store.classes))
         for rows in groups.values():
             pictures = torch.as_tensor(store.pictures(self.samples[rows], distinct[:, None]))
             labels = torch.as_tensor(self._labels[rows])
-            beliefs = _likeness(pictures) @ torch.eye(len(store.classes))[labels]
+            differences = _differences(pictures)
+            beliefs = (-differences / _SOFTNESS).softmax(dim=2) @ one_hot[labels]
+            similar = (differences.amax(dim=0) < _SIMILAR) & (labels != labels[:, None])
+            for row, twins in zip(rows, similar.numpy(), strict=True):
+                self._twins[row] = np.array(rows)[twins] if twins.any() else self._twins[row]
             telling = beliefs.take_along_dim(labels.view(1, -1, 1), dim=2)[..., 0] > _TELLING
             # Without a twin to compare with, the views that show most detail are the best bet.
             untwinned = (telling.all(dim=0) | ~telling.any(dim=0)).nonzero()[:, 0]
@@ -81,15 +105,16 @@ class Curriculum:
         self._targets, self._view_bounds = targets, chances.cumsum(axis=1)[:, :-1]
 
 
-def _likeness(pictures: Tensor) -> Tensor:
-    """(views, n, ...) -> (views, n, n): how likely each picture is to be of each sample."""
+def _differences(pictures: Tensor) -> Tensor:
+    """(views, n, ...) -> (views, n, n): squared, where 1 is the most that a sample's nearest rival
+    differs from it in any view."""
     pixels = pictures.flatten(2).float()
     pixels -= pixels.mean(dim=1, keepdim=True)  # keeps the differences of large sums exact enough
     differences = torch.cdist(pixels, pixels).square()
     clearest = differences.amax(dim=0)
     visible = clearest > pixels.shape[2] / 10
     nearest_rival = torch.where(visible, clearest, torch.inf).amin(dim=1, keepdim=True)
-    return (-differences / (_SOFTNESS * nearest_rival)).softmax(dim=2)
+    return differences / nearest_rival
 
 
 def _detail_preference(pictures: Tensor) -> Tensor:

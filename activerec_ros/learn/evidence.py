@@ -21,9 +21,9 @@ FAMILIAR = 1.0
 """Novelty is scaled so that an answer may have at most this much."""
 _UNWITNESSED = 1.001
 _STRONGEST_EVIDENCE = 12.0
-_SUSPICION = 1.5
-"""After an alarm a witness must be far more familiar, or the search would go on until a poor
-view happened to pass."""
+_SUSPICION, _CLEAR_MISMATCH = 1.5, 1.3
+"""After a detail that clearly failed its check, a witness must be far more familiar, or the search
+would go on until a poor view happened to pass."""
 _SUMMARY = 6
 
 
@@ -38,11 +38,12 @@ class Pool(NamedTuple):
     direction: Tensor
     """Unit contexts summed by weight, which is shorter the more the views differ."""
     witness: Tensor
-    """Per class, 1 / distance of the most familiar view that showed its telling feature."""
+    """Per class, 1 / novelty of a view that showed its telling feature. For a category that is the
+    most familiar one. For a part it is the latest, so that a swapped part gets no stale label."""
     likeness: Tensor
-    """1 / distance of the most familiar view of all."""
+    """1 / novelty of the most familiar view of all, details aside."""
     alarm: Tensor
-    """The loudest so far."""
+    """From 0 to 1: the worst mismatch of a telling detail."""
     strongest: Tensor
     """The maximum of the embeddings."""
     embedding: Tensor
@@ -54,6 +55,10 @@ class Pooling(nn.Module):
     """Per class, the belief that one view alone must give it to count as a witness."""
     familiar: Tensor
     """The distance that has a novelty of `FAMILIAR`."""
+    matching: Tensor
+    """The mismatch that has it."""
+    patience: Tensor
+    """Objections count by this power of the number of distinct views."""
 
     def __init__(self, classes: int, joint: JointHead | None) -> None:
         super().__init__()
@@ -64,6 +69,16 @@ class Pooling(nn.Module):
         self.mix = nn.Parameter(torch.tensor([0.1, 0.1, 0.3, 0.7] if joint else [0.5, 0.5, 0.3, 0]))
         self.register_buffer("telling", torch.zeros(classes))
         self.register_buffer("familiar", torch.tensor(1.0))
+        self.register_buffer("patience", torch.tensor(0.0))
+        self.register_buffer("matching", torch.tensor(1.0))
+
+    @torch.no_grad()
+    def look_round_first(self) -> None:
+        """For a reader that is too poorly tested to fit these numbers to. One view may mislead it,
+        so a faint detail counts only once other sides have been seen and did not object."""
+        self.trust.zero_()
+        self.mix.copy_(torch.tensor([0.0, 1.0, 0.0, 0.0]))
+        self.patience.fill_(1.0)
 
     def empty(self, count: int) -> Pool:
         return Pool(*(self.telling.new_zeros(count, size) for size in self.sizes))
@@ -71,17 +86,20 @@ class Pooling(nn.Module):
     def add(self, pool: Pool, view: Reading) -> Pool:
         evidence = view.evidence.clamp(min=-_STRONGEST_EVIDENCE)
         alone = evidence.softmax(dim=-1)
-        closeness = 1 / (view.distance + 1e-3)
+        closeness = self.familiar / (view.distance + 1e-3)
+        tells, mismatch = alone >= self.telling, view.mismatch / self.matching
+        alarm = (8 * (mismatch - _CLEAR_MISMATCH)).sigmoid() * tells.any(dim=-1, keepdim=True)
         likeness = closeness.amax(dim=-1, keepdim=True)
         weight = alone.amax(dim=-1, keepdim=True) ** self.trust[0] * likeness ** -self.trust[1]
+        witness = closeness.minimum(1 / (mismatch + 1e-3)) * tells
         return Pool(
             pool.weight + weight,
             pool.evidence + weight * evidence,
             torch.maximum(pool.objection, -evidence),
             pool.direction + weight * functional.normalize(view.context, dim=-1),
-            torch.maximum(pool.witness, closeness * (alone >= self.telling)),
+            torch.maximum(pool.witness, witness) if self.joint else witness,
             torch.maximum(pool.likeness, likeness),
-            torch.maximum(pool.alarm, view.alarm),
+            torch.maximum(pool.alarm, alarm),
             torch.maximum(pool.strongest, view.embedding),
             pool.embedding + weight * view.embedding,
         )
@@ -91,7 +109,8 @@ class Pooling(nn.Module):
         distinct_views = 1 / agreement.clamp(0.1, 1.0)
         mean_share, objection_share, growth, joint_share = self.mix.abs().unbind()
         mean = pool.evidence / pool.weight
-        logits = mean_share * distinct_views**growth * mean - objection_share * pool.objection
+        objection = distinct_views**self.patience * pool.objection
+        logits = mean_share * distinct_views**growth * mean - objection_share * objection
         if self.joint:
             logits = logits + joint_share * self.joint(pool.strongest, pool.embedding / pool.weight)
         return logits
@@ -100,7 +119,7 @@ class Pooling(nn.Module):
         """Of the best guess. Without a witness it is too high for an answer, however well the
         other classes have been ruled out."""
         witness = pool.witness.gather(-1, logits.argmax(dim=-1, keepdim=True))
-        scale = (_SUSPICION * pool.alarm.square()).exp() / self.familiar
+        scale = (_SUSPICION * pool.alarm.square()).exp()
         unwitnessed = (scale / pool.likeness).clamp(min=_UNWITNESSED)
         return torch.where(witness > 0, scale / witness.clamp(min=1e-6), unwitnessed)[..., 0]
 

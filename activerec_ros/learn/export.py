@@ -8,15 +8,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.bundle import Graph
 from activerec_ros.core.networks import GRAPHS
+from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.model import Model
 
 
-def export_graphs(model: Model, grid: ViewGrid, size: int) -> dict[str, bytes]:
+def export_graphs(model: Model, store: ViewStore) -> dict[str, bytes]:
     model = copy.deepcopy(model).cpu().eval()
-    views = np.zeros(2, int)
-    pictures = torch.zeros(len(views), size, size, 3, dtype=torch.uint8)
+    grid, views = store.grid, np.array([0, store.grid.views - 1])
+    pictures = model.tensor(store.pictures(0, views))
     state = torch.zeros(len(views), model.state_size)
     with torch.no_grad():
         features = model.encoder(pictures)
@@ -45,4 +46,19 @@ def _export(name: str, module: nn.Module, inputs: tuple[torch.Tensor, ...]) -> b
     proto = program.model_proto
     for node in proto.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of the training machine
-    return bytes(proto.SerializeToString())
+    graph = bytes(proto.SerializeToString())
+    _require_same_results(name, module, graph, inputs)
+    return graph
+
+
+def _require_same_results(
+    name: str, module: nn.Module, graph: bytes, inputs: tuple[torch.Tensor, ...]
+) -> None:
+    """The exporter simplifies, and has been seen to drop a small constant before a division."""
+    with torch.no_grad():
+        expected = module(*inputs)
+    actual = Graph(name, graph, threads=1).run(*(tensor.numpy() for tensor in inputs))
+    for ours, theirs in zip(expected if len(actual) > 1 else [expected], actual, strict=True):
+        # A tie between two patches or classes may fall either way, and change a few values.
+        if not np.isfinite(theirs).all() or np.isclose(ours, theirs, 0.05, 0.05).mean() < 0.8:
+            raise RuntimeError(f"the exported {name} does not match the trained one")

@@ -9,25 +9,27 @@ from activerec_ros.learn.evidence import Pooling
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.run import Run
 
-_WITNESS_SHARE = 0.7
-"""Of the belief that a class's best view gives it. One that leaves two classes open gives half."""
-_JOINT_WITNESS_SHARE = 0.3
-"""A category has no one telling feature, so a view need only lean towards it."""
 _SEPARATING_ODDS = 9.0
 _WALKS, _WALK_LENGTH = 2048, 5
 _PRIOR = 0.01
 
 
-def fit_pooling(run: Run, pooling: Pooling, table: FeatureTable, familiar_share: float) -> float:
-    """Returns the novelty above which an object is `unknown`."""
+def fit_thresholds(
+    pooling: Pooling, table: FeatureTable, witness_share: float, familiar_share: float
+) -> float:
+    """Returns the novelty above which an object is `unknown`.
+
+    Args:
+        witness_share: of the belief that a class's best view gives it.
+    """
     alone = _own_class(table, table.clear.evidence.softmax(dim=-1))
     distance = _own_class(table, table.clear.distance)
-    share = _JOINT_WITNESS_SHARE if pooling.joint else _WITNESS_SHARE
     for label in table.labels.unique():
-        pooling.telling[label] = share * alone[table.labels == label].amax(dim=1).median()
-    witnesses = distance[alone >= pooling.telling[table.labels, None]]
+        pooling.telling[label] = witness_share * alone[table.labels == label].amax(dim=1).median()
+    tells = alone >= pooling.telling[table.labels, None]
+    witnesses = distance[tells]
+    pooling.matching.copy_(table.clear.mismatch[tells].quantile(familiar_share).clamp(min=1e-3))
     pooling.familiar.copy_(witnesses.quantile(familiar_share).clamp(min=1e-3))
-    _fit_mix(run, pooling, table)
     return max(1.25, 1.1 * float(witnesses.quantile(0.999) / pooling.familiar))
 
 
@@ -48,11 +50,11 @@ def _own_class(table: FeatureTable, values: Tensor) -> Tensor:
     return values.take_along_dim(table.labels[:, None, None], dim=2)[..., 0]
 
 
-def _fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
+def fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
     """Minimises the log loss along random walks. A prior holds where the samples say little."""
     grid, rng = run.store.grid, run.rng
     rows, views = rng.integers(len(table), size=_WALKS), rng.integers(grid.views, size=_WALKS)
-    labels = table.labels[torch.as_tensor(rows, device=run.device)]
+    labels = table.labels[run.tensor(rows)]
     walk = []
     for _ in range(_WALK_LENGTH):
         walk.append(table.read(rows, views, rng.random(_WALKS) < 0.3))

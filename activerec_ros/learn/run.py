@@ -39,6 +39,9 @@ class Run:
     calibration_samples: np.ndarray = field(init=False)
     """The validation samples that the budget has time for; `reserve_time` sets them."""
 
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(array, device=self.device)
+
     def reserve_time(self, model: Model) -> float:
         """Keeps back what export and calibration will take. Returns the seconds per picture."""
         pictures = self.store.pictures(0, np.arange(72) % self.store.grid.views)

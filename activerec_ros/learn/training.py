@@ -65,7 +65,7 @@ def train_bundle(
     _claim_folder(run, resume)
     trained = recipe.train(run, recipe.settings)
     report("exporting", 1.0)
-    graphs = export_graphs(trained.model, store.grid, store.manifest.size)
+    graphs = export_graphs(trained.model, store)
     report("calibrating", 1.0)
     stop, scores = _calibrate(run, trained)
     manifest = BundleManifest(
@@ -73,6 +73,7 @@ def train_bundle(
         rig=store.manifest.rig,
         size=store.manifest.size,
         radius=store.manifest.radius,
+        photographed=store.photographed,
         state_size=trained.model.state_size,
         stop=stop,
         checksums={name: checksum(graph) for name, graph in graphs.items()},
@@ -103,10 +104,8 @@ def _keep_freed_memory() -> None:
 
 def _require_trainable(store: ViewStore) -> None:
     if len(store.classes) < 2:
-        raise InputError(
-            f"{store.folder} has only the class '{store.classes[0]}'; training needs two"
-        )
-    untrained = set(store.classes) - {s.label for s in store.samples if s.split == "train"}
+        raise InputError(f"training needs two classes, and {store.folder} has {len(store.classes)}")
+    untrained = set(store.classes) - {store.samples[i].label for i in store.split("train")}
     if untrained:
         raise InputError(
             f"{store.folder} has no training samples of {', '.join(sorted(untrained))}"

@@ -41,8 +41,10 @@ class ValueTraining:
         self._run, self._fusion, self._policy, self._table = run, fusion, policy, table
         self._grid, self._disturbance = run.store.grid, disturbance
         grid = self._grid
-        self._legal = self._tensor(grid.legal)
-        self._motions = self._tensor(grid.motion(np.arange(grid.views)[:, None], grid.next_view))
+        self._legal = self._run.tensor(grid.legal)
+        self._motions = self._run.tensor(
+            grid.motion(np.arange(grid.views)[:, None], grid.next_view)
+        )
         self._adversary = Adversary(grid, MEMORY + len(run.store.classes)).to(run.device)
         learners = torch.nn.ModuleList([fusion.memory, policy, self._adversary])
         inner = [p for p in learners.parameters() if p.ndim == 2 and len(p) >= MEMORY]
@@ -58,7 +60,7 @@ class ValueTraining:
         share = 0 if self._disturbance == "none" else _DISTURBED_SHARE
         disturbed = np.arange(_EPISODES) < share * _EPISODES
         rows = rng.integers(np.where(disturbed, table.occluded or len(table), len(table)))
-        labels = table.labels[self._tensor(rows)]
+        labels = table.labels[self._run.tensor(rows)]
         starts = rng.integers(grid.views, size=_EPISODES)
         at, motion = Positions(starts, starts), grid.motion(None, starts)
         pool = self._fusion.pooling.empty(_EPISODES)
@@ -67,9 +69,9 @@ class ValueTraining:
         for step in range(_MOVES):
             view = table.read(rows, at.true, disturbed & (rng.random(_EPISODES) < FAULTS.occlusion))
             logits, novelty, pool, memory = self._fusion.step(
-                view, self._tensor(motion), pool, memory
+                view, self._run.tensor(motion), pool, memory
             )
-            legal = self._legal[self._tensor(at.reported)]
+            legal = self._legal[self._run.tensor(at.reported)]
             values = self._policy(memory, legal)
             errors = torch.where(legal, values - self._backup(rows, labels, at, pool, memory), 0)
             # The differences between moves are small beside the doubt about the object itself.
@@ -87,10 +89,12 @@ class ValueTraining:
             rates = FaultRates()
             if self._disturbance == "adversary":
                 agent = torch.cat([memory, logits.softmax(dim=1)], dim=1)
-                watched = self._adversary.watch(agent, self._tensor(motion), step / _MOVES, watched)
+                watched = self._adversary.watch(
+                    agent, self._run.tensor(motion), step / _MOVES, watched
+                )
                 pushed, log_p, entropy = self._adversary.disturb(watched, at.reported, moves)
                 applied = disturbed & (rng.random(_EPISODES) < 2 * FAULTS.motor_failure)
-                moves, log_p = np.where(applied, pushed, moves), log_p * self._tensor(applied)
+                moves, log_p = np.where(applied, pushed, moves), log_p * self._run.tensor(applied)
                 loss = loss - 0.01 * entropy.mean()
             elif self._disturbance == "random":
                 rates = FAULTS
@@ -108,12 +112,12 @@ class ValueTraining:
         with fast_math(self._run.device):
             logits, novelty, _, memory = self._fusion.step(
                 views,
-                self._motions[self._tensor(at.reported)],
+                self._motions[self._run.tensor(at.reported)],
                 Pool(*(p[:, None] for p in pool)),
                 memory[:, None],
             )
             ahead = self._policy(
-                memory, self._legal[self._tensor(grid.next_view[at.reported])]
+                memory, self._legal[self._run.tensor(grid.next_view[at.reported])]
             ).amax(dim=-1)
         truth = logits.softmax(dim=-1).take_along_dim(labels[:, None, None], dim=-1)[..., 0]
         goes_on = 1 - self._stops(logits, novelty)
@@ -124,6 +128,3 @@ class ValueTraining:
         doubt = most_doubt(self._run.error_rate)
         margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log((1 - doubt) / doubt)
         return (2 * margin).sigmoid() * (novelty <= FAMILIAR)
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self._run.device)

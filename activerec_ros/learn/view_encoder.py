@@ -1,22 +1,25 @@
 """The default recipe's encoder: what a view says, how novel it is, and what pose it shows."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from activerec_ros.learn.joint_head import EMBEDDING
+from activerec_ros.learn.detail_check import DetailCheck
+from activerec_ros.learn.edges import EdgeMap
 from activerec_ros.learn.model import to_channels
-from activerec_ros.learn.trunks import Trunk
+from activerec_ros.learn.principal_axes import fixed_layer, principal_axes, project
 
 CONTEXT = 96
 _APPEARANCE = 192
-_LAYOUT_SIDE = 4
 _MOST_CENTRES, _CENTRES_PER_CLASS = 2048, 64
 _SHRINKAGE = 0.02
 _HARMLESS_ALARM, _ALARM_WEIGHT = -5.0, 0.25
-"""Above these log-odds, an alarm stretches the distances by this power of the odds."""
+"""Above these log-odds of an empty scene, distances stretch by this power of the odds."""
+Batches = Iterable[tuple[Tensor, Tensor]]
+"""Images from 0 to 1, and their labels."""
 
 
 class Reading(NamedTuple):
@@ -26,8 +29,8 @@ class Reading(NamedTuple):
     """(..., classes) log-odds against the view's best guess."""
     distance: Tensor
     """(..., classes) from the nearest training views of each class; about 1 is typical."""
-    alarm: Tensor
-    """(..., 1) the chance that it shows nothing, or a counterfeit."""
+    mismatch: Tensor
+    """(..., 1) of the telling detail with that of the best guess; zero where it is not checked."""
     context: Tensor
     """(..., CONTEXT) the main ways in which views differ, which is mostly pose."""
     embedding: Tensor
@@ -40,69 +43,88 @@ class Reading(NamedTuple):
 
 
 class Description(NamedTuple):
+    """What a reader makes of images, and of their edges if details are checked."""
+
     logits: Tensor
-    """(B, classes + 1); the last is for the alarm."""
+    """(B, classes + 1); the last is for an empty scene."""
     embedding: Tensor
     appearance: Tensor
     layout: Tensor
+    spot: Tensor | None
+    """(B, 2) x and y of the telling detail, from -1 to 1."""
 
 
 class ViewEncoder(nn.Module):
     centres: Tensor
 
-    def __init__(self, trunk: Trunk, size: int, classes: int, embeds: bool) -> None:
+    def __init__(self, reader: nn.Module, size: int, classes: int, checks_detail: bool) -> None:
         super().__init__()
-        self.trunk, self.classes = trunk, classes
+        self.reader, self.classes = reader, classes
+        self.edges, self.check = EdgeMap(), DetailCheck(classes) if checks_detail else None
         with torch.no_grad():
-            maps = trunk.eval()(torch.zeros(1, 3, size, size))
-        pooled = 2 * maps[-1].shape[1]
-        self.norm = nn.BatchNorm1d(pooled)
-        self.head = nn.Linear(pooled, classes + 1 + EMBEDDING * embeds)
-        appearance, layout = _appearance(maps).shape[1], _layout(maps).shape[1]
-        self.whiten = nn.Linear(appearance, min(appearance, _APPEARANCE)).requires_grad_(False)
-        self.context = nn.Linear(layout, CONTEXT).requires_grad_(False)
+            example = self.eval().describe(torch.zeros(1, 3, size, size))[0]
+        appearance = example.appearance.shape[1]
+        self.whiten = fixed_layer(appearance, min(appearance, _APPEARANCE))
+        self.context = fixed_layer(example.layout.shape[1], CONTEXT)
         per_class = max(4, min(_CENTRES_PER_CLASS, _MOST_CENTRES // classes))
         self.register_buffer("centres", torch.zeros(classes, per_class, self.whiten.out_features))
 
-    def classify(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits and the embedding."""
-        return self._heads(self.trunk(images))
-
-    def describe(self, images: Tensor) -> Description:
-        maps = self.trunk(images)
-        return Description(*self._heads(maps), _appearance(maps), _layout(maps))
+    def describe(self, images: Tensor) -> tuple[Description, Tensor | None]:
+        with torch.autocast(images.device.type, enabled=False):
+            edges = self.edges(images) if self.check else None
+        return self.reader(images, edges), edges
 
     def forward(self, pictures: Tensor) -> Tensor:
-        logits, embedding, appearance, layout = self.describe(to_channels(pictures))
-        with torch.autocast(pictures.device.type, enabled=False):
+        return self.read(to_channels(pictures))
+
+    def read(self, images: Tensor) -> Tensor:
+        (logits, embedding, appearance, layout, spot), edges = self.describe(images)
+        with torch.autocast(images.device.type, enabled=False):
+            logits, empty = logits[:, :-1], logits[:, -1:]
             squared = _squared_distances(self.whiten(appearance), self.centres.flatten(0, 1))
             nearest = squared.unflatten(1, self.centres.shape[:2]).amin(dim=2)
-            alarm = logits[:, -1:] - logits[:, :-1].logsumexp(dim=1, keepdim=True)
+            alarm = empty - logits.logsumexp(dim=1, keepdim=True)
             stretch = (_ALARM_WEIGHT * (alarm - _HARMLESS_ALARM).clamp(0.0, 20.0)).exp()
-            distance = nearest.clamp(min=0).sqrt() * stretch
-            evidence = logits[:, :-1] - logits[:, :-1].amax(dim=1, keepdim=True)
-            return torch.cat(
-                [evidence, distance, alarm.sigmoid(), self.context(layout), embedding], dim=1
+            reading = Reading(
+                logits - logits.amax(dim=1, keepdim=True),
+                nearest.clamp(min=0).sqrt() * stretch,
+                self.check(edges, spot, logits.argmax(dim=1)) if self.check else 0 * empty,
+                self.context(layout),
+                embedding,
             )
+            return torch.cat(reading, dim=1)
 
     @torch.no_grad()
-    def remember(self, views: Description, labels: Tensor) -> None:
+    def remember_views(self, batches: Batches) -> None:
         """Fits the context's axes, and a Gaussian mixture per class with one shared covariance."""
-        axes, spread = _principal_axes(views.layout, CONTEXT)
-        _set(
-            self.context,
-            axes / (spread * spread.mean()).sqrt().clamp(min=1e-4),
-            views.layout.mean(dim=0),
+        described = [(*self.describe(images)[0][2:4], labels) for images, labels in batches]
+        with torch.autocast(self.centres.device.type, enabled=False):
+            self._fit(*map(torch.cat, zip(*described, strict=True)))
+
+    @torch.no_grad()
+    def remember_details(self, batches: Batches) -> None:
+        """From views that tell their class."""
+        assert self.check
+        details = []
+        for images, labels in batches:
+            description, edges = self.describe(images)
+            assert edges is not None and description.spot is not None
+            details.append((self.check.describe(edges, description.spot[:, None])[:, 0], labels))
+        with torch.autocast(self.centres.device.type, enabled=False):
+            self.check.remember(*map(torch.cat, zip(*details, strict=True)))
+
+    def _fit(self, appearance: Tensor, layout: Tensor, labels: Tensor) -> None:
+        axes, spread = principal_axes(layout, CONTEXT)
+        project(
+            self.context, axes / (spread * spread.mean()).sqrt().clamp(min=1e-4), layout.mean(0)
         )
 
-        scale = views.appearance.std(dim=0) + 0.1 * views.appearance.std(dim=0).mean() + 1e-6
-        mean = views.appearance.mean(dim=0)
-        axes = (
-            _principal_axes(views.appearance / scale, self.whiten.out_features)[0] / scale[:, None]
-        )
-        points = (views.appearance - mean) @ axes
+        scale = appearance.std(dim=0) + 0.1 * appearance.std(dim=0).mean() + 1e-6
+        mean = appearance.mean(dim=0)
+        axes = principal_axes(appearance / scale, self.whiten.out_features)[0] / scale[:, None]
+        points = (appearance - mean) @ axes
         residuals = torch.empty_like(points)
-        for label in range(self.classes):
+        for label in labels.unique():
             members = points[labels == label]
             self.centres[label], nearest = _k_means(members, self.centres.shape[1])
             residuals[labels == label] = members - self.centres[label, nearest]
@@ -110,29 +132,8 @@ class ViewEncoder(nn.Module):
         whitening = (
             rotation / ((variances + _SHRINKAGE * variances.mean() + 1e-6) * len(variances)).sqrt()
         )
-        _set(self.whiten, axes @ whitening, mean)
+        project(self.whiten, axes @ whitening, mean)
         self.centres.copy_(self.centres @ whitening)
-
-    def _heads(self, maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-        pooled = _appearance(maps[-1:])
-        with torch.autocast(pooled.device.type, enabled=False):
-            outputs = self.head(self.norm(pooled))
-        return outputs[:, : self.classes + 1], outputs[:, self.classes + 1 :].relu()
-
-
-def _appearance(maps: list[Tensor]) -> Tensor:
-    """The maximum keeps a small detail that the mean would drown."""
-    pools = [(m.mean(dim=(2, 3)), functional.max_pool2d(m, m.shape[2:]).flatten(1)) for m in maps]
-    return torch.cat([pool for pair in pools for pool in pair], dim=1).float()
-
-
-def _layout(maps: list[Tensor]) -> Tensor:
-    """Keeps where things are in the picture, which tells the policy which way to turn."""
-    return (
-        functional.avg_pool2d(maps[-1], max(1, maps[-1].shape[2] // _LAYOUT_SIDE))
-        .flatten(1)
-        .float()
-    )
 
 
 def _squared_distances(points: Tensor, centres: Tensor) -> Tensor:
@@ -141,13 +142,6 @@ def _squared_distances(points: Tensor, centres: Tensor) -> Tensor:
         - 2 * points @ centres.T
         + centres.square().sum(dim=1)
     )
-
-
-def _principal_axes(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """(dimensions, count) and the deviation along each; zeros where the points span fewer."""
-    _, singular, axes = torch.pca_lowrank(points, min(count, *points.shape))
-    missing = (0, count - len(singular))
-    return functional.pad(axes, missing), functional.pad(singular, missing) / len(points) ** 0.5
 
 
 def _k_means(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -160,8 +154,3 @@ def _k_means(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
         members = functional.one_hot(nearest, distinct).float()
         centres = (members.T @ points + 1e-3 * centres) / (members.sum(dim=0)[:, None] + 1e-3)
     return centres[torch.arange(count) % distinct], nearest
-
-
-def _set(layer: nn.Linear, axes: Tensor, origin: Tensor) -> None:
-    layer.weight.copy_(axes.T)
-    layer.bias.copy_(-origin @ axes)

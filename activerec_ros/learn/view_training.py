@@ -1,5 +1,6 @@
 """Trains the view encoder on single pictures from every viewpoint, so that it cannot linger."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +11,13 @@ from torch.nn import functional
 from activerec_ros.core.faults import occlude
 from activerec_ros.learn.augment import augment, empty_scenes
 from activerec_ros.learn.budget import Stage
-from activerec_ros.learn.counterfeits import counterfeit
 from activerec_ros.learn.curriculum import Curriculum
 from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run
-from activerec_ros.learn.view_encoder import Description, ViewEncoder
+from activerec_ros.learn.trunk_reader import TrunkReader
+from activerec_ros.learn.view_encoder import ViewEncoder
 
 _PICTURES_PER_EPISODE = 5
 _BAG = 4
@@ -24,8 +25,7 @@ _BAG = 4
 _EMPTY_SCENES = 2
 _CHUNK = 128
 _ADAM_RATE = 2e-3
-_FORGING_STARTS = 0.3
-_TOLD = 0.7
+_POINTING_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -35,74 +35,80 @@ class Regimen:
     occlusion: float
     """The share of pictures that are partly covered."""
     zoom: float
-    counterfeits: bool
 
 
 class ViewTraining:
     def __init__(
         self,
         run: Run,
-        encoder: ViewEncoder,
+        reader: TrunkReader,
         joint: JointHead | None,
         curriculum: Curriculum,
         regimen: Regimen,
     ) -> None:
-        self._run, self._encoder, self._joint = run, encoder, joint
+        self._run, self._reader, self._joint = run, reader, joint
         self._curriculum, self._regimen = curriculum, regimen
-        self.learners = nn.ModuleList([encoder, joint] if joint else [encoder])
-        self._forged: Tensor | None = None
-        inner = encoder.trunk.muon_weights()
+        self.learners = nn.ModuleList([reader, joint] if joint else [reader])
+        inner = reader.trunk.muon_weights()
         self.optimizer = MixedOptimizer(self.learners, inner, regimen.learning_rate, _ADAM_RATE)
 
     def step(self, stage: Stage) -> None:
-        encoder, regimen = self._encoder, self._regimen
+        reader, regimen, rng = self._reader, self._regimen, self._run.rng
         self.learners.train()
-        if encoder.trunk.frozen:
-            encoder.trunk.eval()
+        if reader.trunk.frozen:
+            reader.trunk.eval()
         bag = _BAG if self._joint else 1
-        rows = self._curriculum.random_rows(regimen.batch_size // bag, self._run.rng).repeat(bag)
-        images, targets = self._draw(rows, regimen.occlusion)
-        images, targets = augment(images, regimen.zoom), functional.pad(targets, (0, 1))
-        others = empty_scenes(images[:_EMPTY_SCENES])
-        if self._forged is not None:
-            others = torch.cat([others, self._forged])
-        images[: len(others)] = others
-        targets[: len(others), :-1], targets[: len(others), -1] = 0, 1
+        rows = self._curriculum.random_rows(regimen.batch_size // bag, rng).repeat(bag)
+        views = self._curriculum.draw_views(rows, rng)
+        images, differences = self._images(rows, views)
+        targets = functional.pad(self._run.tensor(self._curriculum.targets(rows, views)), (0, 1))
+        images[:_EMPTY_SCENES] = empty_scenes(images[:_EMPTY_SCENES])
+        targets[:_EMPTY_SCENES, :-1], targets[:_EMPTY_SCENES, -1] = 0, 1
         with fast_math(self._run.device):
-            logits, embeddings = encoder.classify(images)
+            logits, embeddings, heat = reader.classify(images)
         loss = functional.cross_entropy(logits, targets)
+        if differences is not None:
+            where = functional.adaptive_avg_pool2d(differences, heat.shape[2]).flatten(1)
+            telling = targets[:, :-1].amax(dim=1, keepdim=True) ** 4
+            where = telling * where / (where.sum(dim=1, keepdim=True) + 1e-9)
+            loss = loss + _POINTING_WEIGHT * functional.cross_entropy(heat.flatten(1), where)
         if self._joint:  # the first bag holds the empty scenes
             together = self._joint.after_each_view(embeddings[_BAG:].unflatten(0, (-1, _BAG)))
             loss = loss + functional.cross_entropy(together.flatten(0, 1), targets[_BAG:, :-1])
         loss.backward()
         self.optimizer.step(stage.progress)
-        if regimen.counterfeits and stage.progress > _FORGING_STARTS:
-            agreement, labels = (logits.detach().softmax(dim=1) * targets)[:, :-1].max(dim=1)
-            told = (agreement > _TOLD).nonzero()[: regimen.batch_size // 6, 0]
-            self._forged = counterfeit(encoder, images[told], labels[told]) if len(told) else None
         stage.count(regimen.batch_size // _PICTURES_PER_EPISODE)
 
-    @torch.no_grad()
-    def remember(self, pictures: int) -> None:
+    def remember(self, encoder: ViewEncoder, pictures: int) -> None:
         """Shows the trained encoder what familiar views are."""
-        encoder, described, labels = self._encoder.eval(), [], []
-        rows = self._curriculum.rows_of_each_class(
-            max(pictures // encoder.classes, 40), self._run.rng
-        )
-        for chunk in np.array_split(rows, len(rows) // _CHUNK + 1):
-            images, targets = self._draw(chunk, occlusion=0)
-            with fast_math(self._run.device):
-                described.append(encoder.describe(images))
-            labels.append(torch.multinomial(targets, 1)[:, 0])
-        encoder.remember(
-            Description(*map(torch.cat, zip(*described, strict=True))), torch.cat(labels)
-        )
+        curriculum, rng = self._curriculum, self._run.rng
+        rows = curriculum.rows_of_each_class(max(pictures // encoder.classes, 40), rng)
+        with fast_math(self._run.device):
+            encoder.eval().remember_views(self._batches(rows, curriculum.draw_views(rows, rng)))
+            if encoder.check:
+                telling = curriculum.telling_views(encoder.check.capacity, rng)
+                encoder.remember_details(self._batches(*telling, any_likely_class=False))
 
-    def _draw(self, rows: np.ndarray, occlusion: float) -> tuple[Tensor, Tensor]:
-        rng, device = self._run.rng, self._run.device
-        pictures, targets = self._curriculum.draw(rows, rng)
-        covered = np.flatnonzero(rng.random(len(rows)) < occlusion)
-        pictures[covered] = occlude(pictures[covered], rng)
-        return to_channels(torch.as_tensor(pictures, device=device)), torch.as_tensor(
-            targets, device=device
-        )
+    def _batches(
+        self, rows: np.ndarray, views: np.ndarray, any_likely_class: bool = True
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        run, curriculum = self._run, self._curriculum
+        for chunk in np.array_split(np.arange(len(rows)), len(rows) // _CHUNK + 1):
+            samples = curriculum.samples[rows[chunk]]
+            labels = run.tensor(run.store.labels[samples])
+            if any_likely_class:
+                targets = run.tensor(curriculum.targets(rows[chunk], views[chunk]))
+                labels = torch.multinomial(targets, 1)[:, 0]
+            yield to_channels(run.tensor(run.store.pictures(samples, views[chunk]))), labels
+
+    def _images(self, rows: np.ndarray, views: np.ndarray) -> tuple[Tensor, Tensor | None]:
+        """Augmented, and with twins also where each differs from one of them."""
+        run, differences = self._run, None
+        pictures = run.store.pictures(self._curriculum.samples[rows], views)
+        if (twins := self._curriculum.twins(rows, run.rng)) is not None:
+            others = run.store.pictures(twins, views)
+            differences = run.tensor(np.maximum(pictures, others) - np.minimum(pictures, others))
+            differences = differences.amax(dim=3)[:, None].float()
+        covered = np.flatnonzero(run.rng.random(len(rows)) < self._regimen.occlusion)
+        pictures[covered] = occlude(pictures[covered], run.rng)
+        return augment(to_channels(run.tensor(pictures)), self._regimen.zoom, differences)

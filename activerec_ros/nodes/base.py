@@ -1,8 +1,9 @@
 """What all nodes share: parameters, JSON topics, a steady clock and diagnostics."""
 
 import os
+import uuid
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import (
@@ -12,6 +13,7 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -23,10 +25,22 @@ from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.documents import Document
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import demo_bundle
-from activerec_ros.nodes.graph import SETTINGS, Setting
+from activerec_ros.core.rig import Rig
+from activerec_ros.core.rig_file import RigFile
+from activerec_ros.core.wiring import SIMULATED, Hardware
+from activerec_ros.nodes.claims import claim
+from activerec_ros.nodes.graph import RIG_NODES, SETTINGS, Setting
+from activerec_ros.nodes.messages import Heartbeat
 
 M = TypeVar("M", bound=Document)
 RELIABLE = QoSProfile(depth=10)
+HEARTBEAT_SECONDS = 0.2
+
+
+class Setup(NamedTuple):
+    bundle: Bundle
+    rig: Rig
+    hardware: Hardware
 
 
 def latched(depth: int = 1) -> QoSProfile:
@@ -55,13 +69,22 @@ class LoopNode(Node):
 
     Attributes:
         problem: what `/diagnostics` reports; empty while all is well.
+        busy: what its heartbeat says.
+        simulated: its topics are the simulator's.
         finished: set to end the process.
     """
 
     def __init__(self, name: str, ros_arguments: list[str] | None = None) -> None:
         super().__init__(name, cli_args=ros_arguments)
         self.problem = ""
-        self.finished = False
+        self.busy = self.finished = False
+        topics = {self.resolve_topic_name("loop/move", only_expand=raw) for raw in (True, False)}
+        self.simulated = len(topics) > 1
+        if name == "sim":  # the other nodes of a rig would give it away only one by one
+            claim(self.get_namespace(), "real rig").close()
+        self._claims = [claim(self.get_namespace(), name)]
+        if name == "controller" and not self.simulated:
+            self._claims.append(claim(self.get_namespace(), "real rig"))
         self.add_on_set_parameters_callback(_check_limits)
         for setting in SETTINGS:
             if name in setting.nodes:
@@ -69,12 +92,38 @@ class LoopNode(Node):
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.every(1.0, self._publish_diagnostics)
+        if name in RIG_NODES:
+            send, instance = self.sender("loop/heartbeat"), uuid.uuid4().hex[:8]
+            self.every(
+                HEARTBEAT_SECONDS,
+                lambda: send(Heartbeat(node=name, instance=instance, busy=self.busy)),
+            )
+
+    def shut_down(self) -> None:
+        """Called while all nodes of the process can still publish."""
+
+    def destroy_node(self) -> None:
+        self._publish_diagnostics()
+        for publisher in self.publishers:
+            if publisher.msg_type is String:
+                publisher.wait_for_all_acked(Duration(seconds=0.05))
+        for holder in self._claims:
+            holder.close()
+        super().destroy_node()
 
     def setting(self, name: str) -> Any:
         return self.get_parameter(name).value
 
-    def load_bundle(self) -> Bundle:
-        return Bundle(self.setting("bundle") or demo_bundle())
+    def load_setup(self) -> Setup:
+        if self.simulated:
+            bundle = Bundle(self.setting("bundle") or demo_bundle())
+            return Setup(bundle, bundle.manifest.rig, SIMULATED)
+        if not (self.setting("bundle") and self.setting("rig")):
+            raise InputError("a real rig needs both a bundle and a rig file")
+        bundle, file = Bundle(self.setting("bundle")), RigFile.load(self.setting("rig"))
+        setup = Setup(bundle, file.rig, file.hardware)
+        bundle.require_rig(setup.rig, file.path)
+        return setup
 
     def every(self, seconds: float, action: Callable[[], None]) -> Any:
         return self.create_timer(seconds, action, clock=self._steady_clock)

@@ -1,4 +1,4 @@
-"""The ROS graph, described once for the launch file and for `activerec sim`.
+"""The ROS graph, described once for the launch files and for `activerec sim` and `rig`.
 
 Only the standard library is used here: `ros2 launch` runs this in the system's Python.
 """
@@ -13,7 +13,8 @@ from typing import Any
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import share_folder
 
-NODES = ("sim", "camera", "recognizer", "policy", "controller")
+RIG_NODES = ("camera", "recognizer", "policy", "controller")
+NODES = ("sim", *RIG_NODES)
 SIMULATED_TOPICS = (
     "joint_trajectory",
     "joint_states",
@@ -25,6 +26,8 @@ SIMULATED_TOPICS = (
     "loop/arrival",
     "loop/view",
     "loop/image",
+    "loop/fault",
+    "loop/heartbeat",
 )
 """Moved under `sim/`, so that a simulation can neither move a real rig nor feed it frames."""
 
@@ -41,6 +44,8 @@ class Setting:
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
     changeable: bool = False
+    only: str = ""
+    """`sim` or `rig`, if the other graph has no use for it."""
 
     def parse(self, text: str) -> Any:
         if isinstance(self.default, bool):
@@ -72,14 +77,13 @@ FAULT_SETTINGS = (
 )
 SEED = Setting("seed", 0, "seed of everything random", ("sim",), limits=(0, 2**31 - 1))
 SETTINGS = (
+    Setting("bundle", "", "folder of a trained bundle; the simulator has a demo one", NODES),
+    Setting("rig", "", "the rig file", RIG_NODES, only="rig"),
     Setting(
-        "bundle",
+        "objects",
         "",
-        "folder of a trained bundle; the demo bundle if empty",
-        ("sim", "recognizer", "policy", "controller"),
-    ),
-    Setting(
-        "objects", "", "folder with a folder of meshes per class; the demo parts if empty", ("sim",)
+        "a folder of meshes per class, or a view store; else the demo parts",
+        ("sim",),
     ),
     Setting("up", "auto", "the meshes' up axis", ("sim",), choices=("auto", "y", "z")),
     Setting("episodes", 0, "end after this many; 0 goes on for ever", ("sim",), limits=(0, 10**9)),
@@ -91,6 +95,7 @@ SETTINGS = (
         "how many times faster than a real rig",
         ("sim", "controller"),
         limits=(0.1, 1000),
+        only="sim",
     ),
     Setting("gui", False, "open PyBullet's window", ("sim",)),
     Setting(
@@ -99,6 +104,16 @@ SETTINGS = (
         "seconds of silence that end an episode as a fault",
         ("recognizer",),
         limits=(0.5, 3600),
+    ),
+    Setting("views", 0, "the view limit; 0 keeps the bundle's", ("recognizer",), limits=(0, 64)),
+    Setting(
+        "episode_log",
+        "",
+        "folder for each episode's pictures; a real rig's default is under ~/.local/state",
+        ("recognizer",),
+    ),
+    Setting(
+        "log_megabytes", 200, "most that the episode log holds", ("recognizer",), limits=(0, 10**6)
     ),
     Setting("namespace", "", "ROS namespace of all nodes and topics"),
     Setting("params_file", "", "ROS parameter file; settings given here win over it"),
@@ -114,19 +129,26 @@ SETTINGS = (
 )
 
 
+def settings_of(kind: str) -> list[Setting]:
+    return [s for s in SETTINGS if ("sim" if s.nodes == ("sim",) else s.only or kind) == kind]
+
+
 class Graph:
     """The nodes' arguments and environment, for the settings that the user has `given`."""
 
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], kind: str = "sim") -> None:
+        self._simulated = kind == "sim"
+        self.nodes = NODES if self._simulated else RIG_NODES
         self._given = dict(given)
         self._values = {setting.name: setting.default for setting in SETTINGS} | self._given
-        if not re.fullmatch(
-            r"(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?/?", self._values["namespace"], re.ASCII
-        ):
-            raise InputError(
-                "a namespace may hold letters, digits and _, and cannot start with a digit"
+        check_namespace(self._values["namespace"])
+        if not self._simulated and self._values["namespace"].strip("/").split("/")[-1] == "sim":
+            raise InputError("a real rig's namespace cannot be sim, where a simulator's topics are")
+        if self._values["episode_log"]:
+            self._given["episode_log"] = str(
+                Path(self._values["episode_log"]).expanduser().absolute()
             )
-        for name in ("bundle", "objects", "params_file"):
+        for name in ("bundle", "rig", "objects", "params_file"):
             if self._values[name]:
                 path = Path(self._values[name]).expanduser().absolute()
                 if not path.exists():
@@ -137,7 +159,7 @@ class Graph:
         """What follows `--ros-args`."""
         arguments = ["-r", f"__ns:=/{self._values['namespace'].strip('/')}"]
         arguments += ["--log-level", self._values["log_level"]]
-        for topic in SIMULATED_TOPICS:
+        for topic in SIMULATED_TOPICS if self._simulated else ():
             arguments += ["-r", f"{topic}:=sim/{topic}"]
         if self._values["params_file"]:
             arguments += ["--params-file", self._values["params_file"]]
@@ -148,6 +170,13 @@ class Graph:
 
     def environment(self) -> dict[str, str]:
         return network_environment(self._values["network"])
+
+
+def check_namespace(namespace: str) -> None:
+    if not re.fullmatch(r"(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?/?", namespace, re.ASCII):
+        raise InputError(
+            "a namespace may hold letters, digits and _, and cannot start with a digit"
+        )
 
 
 def network_environment(network: str) -> dict[str, str]:

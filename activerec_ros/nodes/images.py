@@ -1,34 +1,27 @@
-"""Converts between `sensor_msgs/Image` and RGB arrays, without cv_bridge and its NumPy ABI."""
+"""Converts between ROS's image messages and frames."""
 
 import array
+from functools import partial
 
 import numpy as np
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
-from activerec_ros.core.errors import InputError
-
-_BYTES_AND_RGB_ORDER: dict[str, tuple[int, slice | list[int]]] = {
-    "rgb8": (3, slice(None)),
-    "bgr8": (3, slice(None, None, -1)),
-    "rgba8": (4, slice(3)),
-    "bgra8": (4, slice(2, None, -1)),
-    "mono8": (1, [0, 0, 0]),
-}
+from activerec_ros.core.pixels import decode_file, decode_raw
+from activerec_ros.hardware.frames import Frame
+from activerec_ros.nodes.base import nanoseconds
 
 
-def to_array(image: Image) -> np.ndarray:
-    if image.encoding not in _BYTES_AND_RGB_ORDER:
-        raise InputError(
-            f"cannot read {image.encoding!r} images, only {', '.join(_BYTES_AND_RGB_ORDER)}"
-        )
-    depth, order = _BYTES_AND_RGB_ORDER[image.encoding]
-    if (
-        not 0 < image.width * depth <= image.step
-        or not 0 < len(image.data) == image.height * image.step
-    ):
-        raise InputError("an image's height, width and step do not match its data")
-    rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
-    return rows[:, : image.width * depth].reshape(image.height, image.width, depth)[..., order]
+def to_array(image: Image | CompressedImage) -> np.ndarray:
+    data = memoryview(image.data)
+    if isinstance(image, CompressedImage):
+        return decode_file(data, f"a compressed image of format {image.format!r}")
+    return decode_raw(
+        data, image.encoding, image.height, image.width, image.step, bool(image.is_bigendian)
+    )
+
+
+def to_frame(image: Image | CompressedImage) -> Frame:
+    return Frame(memoryview(image.data), partial(to_array, image), nanoseconds(image))
 
 
 def to_message(rgb: np.ndarray) -> Image:

@@ -6,10 +6,19 @@ Each names its episode and its step, which is the number of views taken so far. 
 without any motion and is repeated until it comes back, so nothing moves unless every node is up.
 """
 
+import json
+from dataclasses import asdict
+
 from pydantic import NonNegativeInt
 
+from activerec_ros.core.agent import Prediction
 from activerec_ros.core.documents import Document
 from activerec_ros.core.stopping import Status
+
+
+def prediction_text(prediction: Prediction, episode: str, nanoseconds: int) -> str:
+    content = asdict(prediction) | {"episode": episode, "stamp": nanoseconds / 1e9}
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":"))
 
 
 class Start(Document):
@@ -34,11 +43,24 @@ class Move(LoopMessage):
 
 
 class Arrival(LoopMessage):
-    view: NonNegativeInt | None = None
+    view: NonNegativeInt
     """Where the encoders say that the rig is."""
-    nanoseconds: int = 0
+    nanoseconds: int
     """When it had settled, on the ROS clock."""
-    fault: str | None = None
+
+
+class Fault(Document):
+    """Halts the rig and ends the episode, whichever node sends it."""
+
+    episode: str
+    cause: str
+
+
+class Heartbeat(Document):
+    node: str
+    instance: str
+    busy: bool
+    """The controller is in the middle of a move, and keeps time on it."""
 
 
 class View(LoopMessage):

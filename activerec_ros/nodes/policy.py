@@ -10,7 +10,7 @@ from activerec_ros.nodes.messages import Belief, Move
 class Policy(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         super().__init__("policy", ros_arguments)
-        self._bundle = self.load_bundle()
+        self._bundle = self.load_setup().bundle
         next_view(self._bundle, np.zeros(self._bundle.state_size, np.float32), 0)  # loads the graph
         self._send_move = self.sender("loop/move")
         self.listen("loop/belief", Belief, self._on_belief)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.nodes.graph import NODES, Graph
+from activerec_ros.nodes.graph import Graph
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _GRACE_SECONDS = 5
@@ -32,7 +32,7 @@ def node_processes(graph: Graph) -> Iterator[Callable[[], None]]:
             start_new_session=True,  # Ctrl-C reaches only the parent, which then ends them
             preexec_fn=_end_with_parent,
         )
-        for name in NODES
+        for name in graph.nodes
     }
 
     def check() -> None:

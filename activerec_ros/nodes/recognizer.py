@@ -1,10 +1,10 @@
 """Owns the episode: starts it, turns frames into beliefs, and publishes `prediction`."""
 
-import json
 import time
 import uuid
 from collections import deque
-from dataclasses import asdict, replace
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from sensor_msgs.msg import Image
@@ -13,18 +13,36 @@ from std_srvs.srv import Trigger
 
 from activerec_ros.core.agent import Agent, Prediction
 from activerec_ros.core.errors import InputError
+from activerec_ros.data.episode_log import EpisodeLog, default_folder
 from activerec_ros.nodes.base import RELIABLE, LoopNode, latched, nanoseconds
 from activerec_ros.nodes.images import to_array
-from activerec_ros.nodes.messages import Arrival, Belief, Start, View
+from activerec_ros.nodes.liveness import Liveness
+from activerec_ros.nodes.messages import Belief, Fault, Start, View, prediction_text
 
 _REPEAT_SECONDS = 0.2
+_UNCALIBRATED = (
+    "this bundle has seen only renders of some class, so it will never say confident: "
+    "capture each part, and train again"
+)
 
 
 class Recognizer(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         super().__init__("recognizer", ros_arguments)
-        self._agent = Agent(self.load_bundle())
-        self._agent.update(np.zeros((16, 16), np.uint8), 0)  # loads the graphs
+        bundle = self.load_setup().bundle
+        manifest, rule = bundle.manifest, bundle.manifest.stop
+        trusted = self.simulated or manifest.photographed
+        if not trusted:
+            self.warn(_UNCALIBRATED)
+        self._agent = Agent(
+            bundle, rule.limited_to(self.setting("views") or rule.max_views), trusted
+        )
+        self._agent.update(np.zeros((manifest.size, manifest.size, 3), np.uint8), 0)  # loads graphs
+        self._log: EpisodeLog | None = None
+        folder, megabytes = self.setting("episode_log"), self.setting("log_megabytes")
+        if megabytes and (folder or not self.simulated):
+            folder = Path(folder) if folder else default_folder(self.get_namespace())
+            self._log = EpisodeLog(folder, megabytes << 20, manifest.rig)
         self._patience = self.setting("timeout")
         self._belief: Belief | None = None
         self._last_progress = 0.0
@@ -33,12 +51,18 @@ class Recognizer(LoopNode):
         self._images: deque[Image] = deque(maxlen=4)
         self._predictions = self.create_publisher(String, "prediction", latched())
         self._send_belief = self.sender("loop/belief")
-        self.listen("loop/start", Start, self._on_start)
-        self.listen("loop/arrival", Arrival, self._on_arrival)
+        if self.simulated:
+            self.listen("loop/start", Start, self._on_start)
+        self.listen("loop/fault", Fault, self._on_fault)
+        self._liveness = Liveness(self, lambda _, cause: self._fail(cause))
         self.listen("loop/view", View, self._on_view)
         self.create_subscription(Image, "loop/image", self._on_image, RELIABLE)
         self.create_service(Trigger, "recognize", self._on_recognize)
         self.every(_REPEAT_SECONDS, self._watch)
+
+    def shut_down(self) -> None:
+        if not self.simulated:
+            self._fail("the recognizer node was shut down")
 
     @property
     def _running(self) -> Belief | None:
@@ -58,8 +82,7 @@ class Recognizer(LoopNode):
             if not self._running:  # whoever asks again has missed the result
                 self._send_belief(self._belief)
         elif start.episode not in self._recent_episodes:
-            if self._running:
-                self._fail("the object was taken away")
+            self._fail("the object was taken away")
             self._begin(start.episode)
 
     def _begin(self, episode: str) -> None:
@@ -67,9 +90,9 @@ class Recognizer(LoopNode):
         self._agent.reset()
         self._announce(episode, self._agent.prediction)
 
-    def _on_arrival(self, arrival: Arrival) -> None:
-        if arrival.fault and self._running and arrival.episode == self._running.episode:
-            self._fail(arrival.fault)
+    def _on_fault(self, fault: Fault) -> None:
+        if self._running and fault.episode == self._running.episode:
+            self._fail(fault.cause)
 
     def _on_view(self, view: View) -> None:
         self._view = view
@@ -90,34 +113,50 @@ class Recognizer(LoopNode):
         if image is None:
             return
         try:
-            prediction = self._agent.update(to_array(image), view.view)
+            picture = to_array(image)
+            prediction = self._agent.update(picture, view.view)
         except InputError as error:
             self._fail(str(error))
         else:
             self.problem = ""
             self._announce(belief.episode, prediction, view)
+            self._record(belief.episode, prediction, (view.view, picture))
 
     def _watch(self) -> None:
         if not self._running:
             return
-        longest_move = self._agent.grid.seconds.max() + self._agent.grid.rig.settle_seconds
-        if time.monotonic() - self._last_progress > self._patience + longest_move:
+        controller = self._liveness.latest.get("controller")
+        if controller and controller.busy and self._running.step:
+            self._last_progress = time.monotonic()
+        if (
+            time.monotonic() - self._last_progress
+            > self._patience + self._agent.grid.rig.settle_seconds
+        ):
             self._fail("no view came: is every node running, and the camera publishing?")
         elif self._running.step == 0:
             self._send_belief(self._running)
 
     def _fail(self, cause: str) -> None:
-        assert self._belief
-        self.problem = cause
-        self.get_logger().error(f"episode {self._belief.episode}: {cause}")
-        self._announce(self._belief.episode, replace(self._agent.prediction, status="fault"))
+        if not self._running:
+            return
+        self.problem, episode = cause, self._running.episode
+        self.get_logger().error(f"episode {episode}: {cause}")
+        prediction = replace(self._agent.prediction, status="fault")
+        self._announce(episode, prediction)
+        self._record(episode, prediction, None)
+
+    def _record(
+        self, episode: str, prediction: Prediction, seen: tuple[int, np.ndarray] | None
+    ) -> None:
+        try:
+            if self._log:
+                self._log.record(episode, prediction, seen, self.problem)
+        except OSError as error:
+            self.warn(f"the episode is not logged: {error}")
 
     def _announce(self, episode: str, prediction: Prediction, view: View | None = None) -> None:
         stamp = view.nanoseconds if view else self.get_clock().now().nanoseconds
-        content = asdict(prediction) | {"episode": episode, "stamp": stamp / 1e9}
-        self._predictions.publish(
-            String(data=json.dumps(content, ensure_ascii=False, separators=(",", ":")))
-        )
+        self._predictions.publish(String(data=prediction_text(prediction, episode, stamp)))
         self._belief = Belief(
             episode=episode,
             step=prediction.views,

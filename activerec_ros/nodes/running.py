@@ -1,16 +1,21 @@
 """Runs nodes in this process until one of them finishes, or Ctrl-C."""
 
 import importlib
+import os
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from activerec_ros.nodes.base import LoopNode
-from activerec_ros.nodes.graph import use_network_of_parent
+from activerec_ros.nodes.graph import Graph, use_network_of_parent
+from activerec_ros.nodes.processes import node_processes
+
+N = TypeVar("N", bound=LoopNode)
 
 
 class Runner:
@@ -43,6 +48,21 @@ def ros_session(arguments: list[str]) -> Iterator[Runner]:
     try:
         yield runner
     finally:
+        for node in sorted(runner.nodes, key=lambda node: node.get_name() != "controller"):
+            node.shut_down()
         for node in runner.nodes:
             node.destroy_node()
         rclpy.shutdown()
+
+
+def run_graph(graph: Graph, processes: bool, make_front: Callable[[], N]) -> N:
+    """Runs a whole graph beside the node that talks to the user, and returns that node."""
+    os.environ.update(graph.environment())
+    with ExitStack() as stack:
+        runner = stack.enter_context(ros_session(["--ros-args", *graph.ros_arguments("front")]))
+        runner.nodes.append(front := make_front())
+        check = stack.enter_context(node_processes(graph)) if processes else lambda: None
+        for name in () if processes else graph.nodes:
+            runner.add(name, ["--ros-args", *graph.ros_arguments(name)])
+        runner.spin(check)
+    return front

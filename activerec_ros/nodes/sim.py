@@ -11,13 +11,16 @@ from rclpy.duration import Duration
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from activerec_ros.core.documents import MANIFEST
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.faults import FaultRates
+from activerec_ros.data.replay import replay
+from activerec_ros.data.store import ViewStore
 from activerec_ros.nodes.base import RELIABLE, LoopNode, latched
 from activerec_ros.nodes.images import to_message
 from activerec_ros.nodes.messages import Belief, Outcome, Start, Truth
 from activerec_ros.sim.simulation import Simulation
-from activerec_ros.sim.supply import demo_objects, objects_in
+from activerec_ros.sim.supply import Supply, demo_objects, objects_in
 
 _FRAME_SECONDS = 1 / 30
 _FASTEST_TICK = 0.004
@@ -32,18 +35,25 @@ _FRAME_ID = "camera_optical_frame"
 class Sim(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         super().__init__("sim", ros_arguments)
-        manifest = self.load_bundle().manifest
+        if not self.simulated:
+            raise InputError("the sim node must keep off a real rig's topics: use `activerec sim`")
+        bundle = self.load_setup().bundle
+        manifest = bundle.manifest
         if self.setting("gui") and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise InputError("gui needs a screen, and DISPLAY is not set")
         self._rig, self._speed = manifest.rig, self.setting("speed")
-        self._names = [joint.name for joint in self._rig.moving_joints]
+        self._names = [joint.name for joint in self._rig.joints.moving]
         self._rng = np.random.default_rng(self.setting("seed"))
         folder, up = self.setting("objects"), self.setting("up")
-        self._objects = (
-            objects_in(Path(folder), self._rng, None if up == "auto" else up)
-            if folder
-            else demo_objects(self._rng)
-        )
+        self._objects: Supply
+        if not folder:
+            self._objects = demo_objects(self._rng)
+        elif (Path(folder) / MANIFEST).is_file():
+            store = ViewStore(folder)
+            bundle.require_rig(store.manifest.rig, "the store")
+            self._objects = replay(store, self._rng)
+        else:
+            self._objects = objects_in(Path(folder), self._rng, None if up == "auto" else up)
         self._simulation = Simulation(manifest, window=self.setting("gui"))
         self._joints = self.create_publisher(JointState, "joint_states", RELIABLE)
         self._frames = self.create_publisher(Image, "camera/image_raw", RELIABLE)
@@ -62,16 +72,15 @@ class Sim(LoopNode):
         self.every(max(_FRAME_SECONDS / max(self._speed, 1), _FASTEST_TICK), self._tick)
         self.every(_REPEAT_SECONDS, self._watch)
 
-    def destroy_node(self) -> None:
+    def shut_down(self) -> None:
         self._simulation.close()
-        super().destroy_node()
 
     def _next_object(self) -> None:
-        file, mesh = next(self._objects)
+        item = next(self._objects)
         self._read_rates()
-        self._simulation.place(mesh, np.random.default_rng(self._rng.integers(1 << 62)))
+        self._simulation.place(item.subject, np.random.default_rng(self._rng.integers(1 << 62)))
         self._truth = Truth(
-            episode=f"{self._identity}-{self._count + 1}", label=file.label, object=file.name
+            episode=f"{self._identity}-{self._count + 1}", label=item.label, object=item.name
         )
         self._next_object_at, self._heard = None, time.monotonic()
         self._send_truth(self._truth)
@@ -149,7 +158,8 @@ class Sim(LoopNode):
         frame.header.stamp, frame.header.frame_id = joints.header.stamp, _FRAME_ID
         self._frames.publish(frame)
         if self._camera_info.get_subscription_count():
-            focal = frame.width / 2 / np.tan(np.radians(self._rig.camera.field_of_view) / 2)
+            side = frame.width * self._rig.camera.crop.side
+            focal = side / 2 / np.tan(np.radians(self._rig.camera.field_of_view) / 2)
             centre = (frame.width - 1) / 2
             projection = np.array([[focal, 0, centre, 0], [0, focal, centre, 0], [0, 0, 1, 0]])
             info = CameraInfo(header=frame.header, height=frame.height, width=frame.width)

@@ -13,7 +13,7 @@ from PIL import Image
 from activerec_ros.core.errors import InputError
 
 UpAxis = Literal["y", "z"]
-SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".dae")
+SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".dae", ".step", ".stp")
 MAX_FILE_BYTES = 1 << 30
 GREY = (0.85, 0.85, 0.85)
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -69,6 +69,9 @@ def _read_scene(path: Path) -> trimesh.Scene:
     content = path.read_bytes()
     if kind == "off":  # ModelNet40 glues the counts to the header
         content = re.sub(rb"^OFF(?=\d)", b"OFF\n", content)
+    if kind in ("step", "stp"):
+        scene = trimesh.load_scene(io.BytesIO(content), "step", process=False)
+        return scene.apply_scale(1000)  # it comes in metres, whatever the file's own unit
     # ShapeNet keeps its textures outside the mesh's own folder.
     resolver = trimesh.resolvers.FilePathResolver(str(path), allow_anywhere=True)
     return trimesh.load_scene(io.BytesIO(content), kind, resolver=resolver, process=False)

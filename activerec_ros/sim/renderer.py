@@ -13,6 +13,12 @@ OVERSAMPLING = 2
 _FRAMED_RADIUS = 1 + MAX_OFFSET
 
 
+def framed_radius_mm(camera: Camera) -> float | None:
+    """The length that fills a picture, where the camera's distance is known."""
+    half_angle = np.radians(camera.field_of_view) / 2
+    return camera.distance_mm and float(camera.distance_mm * np.sin(half_angle) / _FRAMED_RADIUS)
+
+
 class Renderer:
     """Draws one mesh on white, with nothing of the rig, so that views from below are free too.
 
@@ -32,6 +38,11 @@ class Renderer:
         # PyBullet samples pixel corners. Centred, a rolled camera gives the rotated picture.
         projection[8:10] = 1 / self._pixels
         self._projection = projection.tolist()
+        self._aim = 0.0
+        if camera.aim_mm is not None and camera.distance_mm:
+            bottom = min(surface.triangles[..., 2].min() for surface in mesh.surfaces)
+            above_table = camera.aim_mm / camera.distance_mm * self._distance
+            self._aim = bottom / (radius or mesh.radius) + above_table
         # A client of its own, since only disconnecting frees a mesh's memory.
         self._client = pybullet.connect(pybullet.DIRECT)
         add_mesh(self._client, mesh, 1 / (radius or mesh.radius), detail=1 / self._pixels)
@@ -41,7 +52,7 @@ class Renderer:
         cos, sin = np.cos(placement.yaw), np.sin(placement.yaw)
         to_mesh = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         _, up, backward = (to_mesh @ camera_axes).T
-        target = -to_mesh @ (*placement.offset, 0)
+        target = -to_mesh @ (*placement.offset, -self._aim)
         rgba = pybullet.getCameraImage(
             self._pixels,
             self._pixels,

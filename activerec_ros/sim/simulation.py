@@ -6,11 +6,12 @@ import numpy as np
 
 from activerec_ros.core.bundle import BundleManifest
 from activerec_ros.core.faults import FaultRates, Positions, make_moves, occlude
-from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.grid import ViewGrid, wrap
 from activerec_ros.core.placement import Placement
+from activerec_ros.core.preprocess import uncrop
 from activerec_ros.sim.meshes import Mesh
 from activerec_ros.sim.renderer import Renderer
-from activerec_ros.sim.world import World
+from activerec_ros.sim.world import ARM_JOINTS, World
 
 
 class Simulation:
@@ -25,22 +26,26 @@ class Simulation:
         self.rates = FaultRates()
         self.faults = 0
         self._bundle, self._grid = bundle, ViewGrid(bundle.rig)
-        self._world = World(window)
+        names = [joint.name for joint in bundle.rig.joints.arm]
+        # Any other arm is stood in for by the two-joint rig, which reaches the same views.
+        self._world = World(arm=names == ARM_JOINTS, window=window)
+        self._poses = self._grid.positions if names == ARM_JOINTS else self._grid.angles
         self._renderer: Renderer | None = None
 
-    def place(self, mesh: Mesh, rng: np.random.Generator) -> None:
-        """A new object at a random yaw, and the rig at a random view. `rng` also draws faults."""
+    def place(self, subject: Mesh | np.ndarray, rng: np.random.Generator) -> None:
+        """A new object at a random yaw, or its stored pictures, and the rig at a random view. `rng`
+        also draws faults."""
         if self._renderer:
             self._renderer.close()
-        self._renderer = Renderer(
-            mesh, self._bundle.rig.camera, self._bundle.size, self._bundle.radius
-        )
+        self._subject, self._renderer, bundle = subject, None, self._bundle
         self._rng, self._placement = rng, Placement.random(rng)
         start = rng.integers(self._grid.views, size=1)
         self._at = Positions(start, start)
-        self._world.reset(self._grid.angles[start[0]])
-        self._world.show(mesh, self._bundle.radius, self._placement)
-        self._readings = self._goal_readings = self._world.positions
+        self._world.reset(self._poses[start[0]])
+        if isinstance(subject, Mesh):
+            self._renderer = Renderer(subject, bundle.rig.camera, bundle.size, bundle.radius)
+            self._world.show(subject, bundle.radius, self._placement)
+        self._readings = self._goal_readings = self._grid.positions[start[0]]
         self._seconds_left = 0.0
         self.faults = 0
         self._draw_occlusion()
@@ -51,7 +56,7 @@ class Simulation:
 
     def encoders(self) -> np.ndarray:
         """One reading for each of the rig's joints. They miss what went wrong unreported."""
-        return self._readings[: len(self._bundle.rig.moving_joints)]
+        return self._readings
 
     def command(self, positions: Sequence[float], seconds: float) -> None:
         """Drives to the view nearest to these joint positions, unless the motors fail."""
@@ -64,7 +69,7 @@ class Simulation:
             self._at, failed = make_moves(grid, self._at, np.array([move]), self.rates, self._rng)
             self.faults += int(failed[0])
         actual = self._world.positions
-        self._world.drive_to(actual + grid.joint_change(actual, self._at.true[0]), seconds)
+        self._world.drive_to(actual + self._pose_changes()[self._at.true[0]], seconds)
         self._goal_readings = self._readings + grid.joint_change(
             self._readings, self._at.reported[0]
         )
@@ -74,9 +79,8 @@ class Simulation:
     def halt(self) -> None:
         self._world.reset(self._world.positions)
         self._goal_readings, self._seconds_left = self._readings, 0.0
-        true, reported = (
-            self._grid.nearest_view(p) for p in (self._world.positions, self._readings)
-        )
+        true = np.abs(self._pose_changes()).sum(axis=1).argmin()
+        reported = self._grid.nearest_view(self._readings)
         self._at = Positions(np.array([true]), np.array([reported]))
 
     def advance(self, seconds: float) -> None:
@@ -89,17 +93,28 @@ class Simulation:
         self._frame: np.ndarray | None = None
 
     def frame(self) -> np.ndarray:
-        assert self._renderer, "place an object first"
         if self._frame is None:
-            self._frame = self._renderer.frame(self._placement, self._world.camera_axes())
+            if isinstance(self._subject, np.ndarray):
+                square = self._subject[self._at.true[0]]
+            else:
+                assert self._renderer
+                square = self._renderer.frame(self._placement, self._world.camera_axes())
             if self._occluder is not None:
-                self._frame = occlude(self._frame[None], np.random.default_rng(self._occluder))[0]
+                square = occlude(square[None], np.random.default_rng(self._occluder))[0]
+            self._frame = uncrop(square, self._bundle.rig.camera.crop)
         return self._frame
 
     def close(self) -> None:
         if self._renderer:
             self._renderer.close()
         self._world.close()
+
+    def _pose_changes(self) -> np.ndarray:
+        """(views, joints) from where the world's joints are."""
+        changes = self._poses - self._world.positions
+        if self._poses is self._grid.angles:
+            changes[:, 0] = wrap(changes[:, 0])
+        return np.asarray(changes)
 
     def _draw_occlusion(self) -> None:
         covered = self._rng.random() < self.rates.occlusion

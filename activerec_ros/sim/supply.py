@@ -4,16 +4,26 @@ import logging
 import tempfile
 from collections.abc import Generator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.sim.catalog import MeshFile, find_meshes
+from activerec_ros.sim.catalog import find_meshes
 from activerec_ros.sim.demo_parts import write_demo_parts
 from activerec_ros.sim.meshes import Mesh, UpAxis, load_mesh
 
 log = logging.getLogger(__name__)
-Supply = Generator[tuple[MeshFile, Mesh], None, None]
+
+
+class Item(NamedTuple):
+    label: str
+    name: str
+    subject: Mesh | np.ndarray
+    """Or a stored picture of each view."""
+
+
+Supply = Generator[Item, None, None]
 
 
 def objects_in(folder: Path, rng: np.random.Generator, up: UpAxis | None = None) -> Supply:
@@ -28,13 +38,13 @@ def objects_in(folder: Path, rng: np.random.Generator, up: UpAxis | None = None)
                 log.warning("Skipped: %s", error)
                 files.remove(file)
             else:
-                yield file, mesh
+                yield Item(file.label, file.name, mesh)
     raise InputError(f"no mesh in {folder} could be read")
 
 
 def demo_objects(rng: np.random.Generator) -> Supply:
     with tempfile.TemporaryDirectory() as folder:
         write_demo_parts(Path(folder))
-        parts = [(file, load_mesh(file.path)) for file in find_meshes(Path(folder))]
+        parts = [Item(f.label, f.name, load_mesh(f.path)) for f in find_meshes(Path(folder))]
     while True:
         yield from (parts[i] for i in rng.permutation(len(parts)))

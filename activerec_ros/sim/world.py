@@ -11,18 +11,25 @@ from activerec_ros.sim.bullet import add_mesh
 from activerec_ros.sim.meshes import Mesh
 
 _TIME_STEP = 1 / 120
-_JOINTS = [0, 1]
-_TABLE, _CAMERA = 0, 2
+ARM_JOINTS = ["pan", "shoulder", "elbow", "forearm", "wrist", "flange"]
+CAMERA_LINK = "camera_optical_frame"
 _OBJECT_RADIUS = 0.1
-_OPTICAL_TO_RIGHT_UP_BACKWARD = np.diag([1.0, -1, -1])
+OPTICAL_TO_RIGHT_UP_BACKWARD = np.diag([1.0, -1, -1])
 _ARRIVED = 1e-5
 
 
-class World:
-    """Joint positions are (azimuth, elevation), in radians."""
+def joints_and_links(client: int, body: int) -> tuple[dict[str, int], dict[str, int]]:
+    """The index of each, by its name."""
+    count = pybullet.getNumJoints(body, physicsClientId=client)
+    infos = [pybullet.getJointInfo(body, index, physicsClientId=client) for index in range(count)]
+    return {i[1].decode(): i[0] for i in infos}, {i[12].decode(): i[0] for i in infos}
 
-    def __init__(self, window: bool = False) -> None:
-        self._window = window
+
+class World:
+    """Joint positions are in radians: the arm's, or else the azimuth and the elevation."""
+
+    def __init__(self, arm: bool = False, window: bool = False) -> None:
+        self._arm, self._window = arm, window
         self._client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._on = {"physicsClientId": self._client}
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False, **self._on)
@@ -30,11 +37,13 @@ class World:
         self._shown: list[int] = []
         self._placement = Placement()
         self._load_rig()
-        self.reset(np.zeros(2))
+        self.reset(np.zeros(len(self._joints)))
 
     @property
     def positions(self) -> np.ndarray:
-        return np.array([s[0] for s in pybullet.getJointStates(self._rig, _JOINTS, **self._on)])
+        return np.array(
+            [s[0] for s in pybullet.getJointStates(self._rig, self._joints, **self._on)]
+        )
 
     @property
     def moving(self) -> bool:
@@ -42,14 +51,14 @@ class World:
 
     def reset(self, positions: np.ndarray) -> None:
         """Puts the joints there at once."""
-        for joint, position in zip(_JOINTS, positions, strict=True):
+        for joint, position in zip(self._joints, positions, strict=True):
             pybullet.resetJointState(self._rig, joint, position, **self._on)
         self.drive_to(positions, seconds=1)
 
     def drive_to(self, target: np.ndarray, seconds: float) -> None:
         self._target = target
         speeds = np.abs(target - self.positions) / max(seconds, _TIME_STEP)
-        for joint, position, speed in zip(_JOINTS, target, speeds, strict=True):
+        for joint, position, speed in zip(self._joints, target, speeds, strict=True):
             pybullet.setJointMotorControl2(
                 self._rig,
                 joint,
@@ -70,7 +79,7 @@ class World:
     def camera_axes(self) -> np.ndarray:
         """The camera's right, up and backward as columns, in the table's frame."""
         return np.asarray(
-            self._axes(_TABLE).T @ self._axes(_CAMERA) @ _OPTICAL_TO_RIGHT_UP_BACKWARD
+            self._axes(self._table).T @ self._axes(self._camera) @ OPTICAL_TO_RIGHT_UP_BACKWARD
         )
 
     def show(self, mesh: Mesh, radius: float | None, placement: Placement) -> None:
@@ -90,15 +99,21 @@ class World:
 
     def _load_rig(self) -> None:
         pybullet.setTimeStep(_TIME_STEP, **self._on)
-        urdf = share_folder() / "sim" / "rig.urdf"
+        urdf = share_folder() / "sim" / ("arm.urdf" if self._arm else "rig.urdf")
         self._rig = pybullet.loadURDF(str(urdf), useFixedBase=True, **self._on)
+        joints, links = joints_and_links(self._client, self._rig)
+        self._joints = [
+            joints[name] for name in (ARM_JOINTS if self._arm else ["turntable", "tilt"])
+        ]
+        self._table, self._camera = links["table"], links[CAMERA_LINK]
 
     def _axes(self, link: int) -> np.ndarray:
         state = pybullet.getLinkState(self._rig, link, computeForwardKinematics=True, **self._on)
         return np.reshape(pybullet.getMatrixFromQuaternion(state[5]), (3, 3))
 
     def _carry_object(self) -> None:
+        spin = 0 if self._arm else self.positions[0]
         for body in self._shown:
-            place = self._axes(_TABLE) @ (*self._placement.offset, 0) * _OBJECT_RADIUS
-            turn = pybullet.getQuaternionFromEuler((0, 0, self._placement.yaw - self.positions[0]))
+            place = self._axes(self._table) @ (*self._placement.offset, 0) * _OBJECT_RADIUS
+            turn = pybullet.getQuaternionFromEuler((0, 0, self._placement.yaw - spin))
             pybullet.resetBasePositionAndOrientation(body, place, turn, **self._on)

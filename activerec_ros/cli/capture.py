@@ -1,0 +1,76 @@
+"""`activerec capture`: photographs parts on the rig."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from activerec_ros.cli.options import add_rig_options, add_setting, class_name
+from activerec_ros.nodes.graph import Setting
+
+if TYPE_CHECKING:
+    from activerec_ros.core.rig_file import RigFile
+    from activerec_ros.hardware.station import Station
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("capture", help="photograph parts on a rig, into a view store")
+    parser.add_argument(
+        "names", metavar="NAME", nargs="*", type=class_name, help="of the parts; else it asks"
+    )
+    parser.add_argument("--out", metavar="STORE", type=Path, required=True, help="new, or added to")
+    add_rig_options(parser)
+    placements = Setting("placements", 2, "of each specimen on each face", limits=(1, 1000))
+    add_setting(parser, placements, metavar="N")
+    for setting in (
+        Setting("faces", 1, "that each part may rest on (default: it asks)", limits=(1, 24)),
+        Setting("specimens", 1, "of each part (default: it asks)", limits=(1, 1000)),
+        Setting("size", 128, "pixels a side (default: the store's, or 128)", limits=(16, 512)),
+    ):
+        add_setting(parser, setting, metavar="N", default=None)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from activerec_ros.cli.devices import Devices
+    from activerec_ros.core.rig_file import RigFile
+    from activerec_ros.data.capture import Capture, open_for_capture
+
+    file = RigFile.load(arguments.rig)
+    with Devices(file, arguments) as devices:
+        _ = devices.driver, devices.frames  # a rig that is not there leaves no empty store behind
+        writer = devices.enter_context(
+            closing(open_for_capture(arguments.out, file.rig, arguments.size))
+        )
+        station, before = devices.station(writer.manifest.size), len(writer.samples)
+        capture = Capture(station, writer, input, arguments.placements)
+        try:
+            with suppress(EOFError):  # the end of the input is never taken for Enter
+                home_if_need_be(station, file)
+                for label in arguments.names or _typed_names():
+                    capture.part(label, arguments.faces, arguments.specimens)
+        finally:
+            classes = {sample.label for sample in writer.samples if sample.split != "removed"}
+            print(
+                f"\n{arguments.out}: {len(writer.samples) - before} placements added; "
+                f"{len(classes)} parts in all. The same command goes on from here."
+            )
+
+
+def home_if_need_be(station: "Station", file: "RigFile") -> None:
+    if station.pilot.at_a_view():
+        return
+    motion = file.hardware.motion
+    if station.pilot.reading.positions is None and motion.homing == "zero":
+        grid = station.pilot.driver.grid
+        elevation = grid.rig.views.angles[grid.home][1]
+        input(f"Set the camera {elevation:g} degrees above level by hand, then press Enter. ")
+    else:
+        input("The rig will move to its home view. Stand clear, then press Enter. ")
+    station.home()
+
+
+def _typed_names() -> Iterator[str]:
+    while name := input("Name of the next part, or Enter to finish: ").strip():
+        yield name

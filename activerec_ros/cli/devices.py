@@ -1,0 +1,83 @@
+"""Opens what a rig file names, with ROS only if a driver needs it."""
+
+import argparse
+import os
+import queue
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.rig_file import RigFile
+from activerec_ros.hardware.device_camera import DeviceCamera
+from activerec_ros.hardware.driver import Driver, RigFault
+from activerec_ros.hardware.drivers import open_driver
+from activerec_ros.hardware.frames import Frame, FrameGate
+from activerec_ros.hardware.pilot import Pilot
+from activerec_ros.hardware.station import Station
+from activerec_ros.nodes.claims import claim
+from activerec_ros.nodes.graph import check_namespace, network_environment
+
+_DISCOVERY_SECONDS = 8.0
+_BUFFERED_FRAMES = 8
+
+
+class Devices(ExitStack):
+    """Each is opened on first use, and all are closed on exit."""
+
+    def __init__(self, file: RigFile, arguments: argparse.Namespace) -> None:
+        super().__init__()
+        check_namespace(arguments.namespace)
+        self._file, self._namespace = file, arguments.namespace
+        os.environ.update(network_environment(arguments.network))
+
+    @cached_property
+    def node(self) -> Any:
+        from activerec_ros.nodes.side_node import side_node
+
+        return self.enter_context(side_node(f"activerec_{os.getpid()}", self._namespace))
+
+    @cached_property
+    def driver(self) -> Driver:
+        grid, motion = ViewGrid(self._file.rig), self._file.hardware.motion
+        if motion.driver == "ros2_control":
+            from activerec_ros.nodes.joint_topics import JointTopics
+
+            self.enter_context(claim(self._namespace, "real rig"))
+            driver: Driver = JointTopics(grid, motion, self.node, simulated=False)
+            assert isinstance(driver, JointTopics)
+            driver.await_connection(_DISCOVERY_SECONDS)
+        else:
+            driver = open_driver(grid, motion)
+        self.callback(driver.close)
+        return driver
+
+    @cached_property
+    def frames(self) -> "queue.Queue[Frame]":
+        source, frames = self._file.hardware.camera, queue.Queue[Frame]()
+
+        def deliver(frame: Frame) -> None:
+            if frames.qsize() < _BUFFERED_FRAMES:  # nobody reads while a person is being asked
+                frames.put(frame)
+
+        if source.device is None:
+            from activerec_ros.nodes.topic_camera import TopicCamera
+
+            TopicCamera(self.node, source.topic, deliver)
+        else:
+            self.callback(DeviceCamera(source.device, self._file.rig.camera, deliver).close)
+        try:
+            frames.get(timeout=_DISCOVERY_SECONDS)
+        except queue.Empty:
+            name = source.topic if source.device is None else f"device {source.device}"
+            raise RigFault(f"no frames come from {name}: check its name and its driver") from None
+        return frames
+
+    def gate(self, size: int) -> FrameGate:
+        return FrameGate(self._file.hardware, self._file.rig.camera.crop, size)
+
+    def station(self, size: int) -> Station:
+        pilot, frames = Pilot(self.driver), self.frames
+        return Station(
+            pilot, self.gate(size), frames, lambda text: input(f"{text}, then press Enter. ")
+        )

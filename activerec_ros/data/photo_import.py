@@ -1,0 +1,95 @@
+"""Makes a view store of existing photographs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.pixels import decode_file
+from activerec_ros.core.preprocess import preprocess
+from activerec_ros.core.rig import Rig
+from activerec_ros.data.photo_grid import arrange
+from activerec_ros.data.photo_listing import Photo, Shoot
+from activerec_ros.data.store import (
+    Sample,
+    Split,
+    StoreManifest,
+    StoreWriter,
+    require_new_or_unfinished,
+    split_of_placement,
+)
+
+_JOB = "photographs"
+_TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.15
+_OBJECTS_TO_SPARE_TEST, _OBJECTS_TO_SPARE_VALIDATION = 3, 12
+
+
+def import_photos(
+    photos: list[Photo],
+    out: Path,
+    rig: Rig | None,
+    size: int,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[str]:
+    """Returns a message for whatever was left out."""
+    require_new_or_unfinished(out, _JOB)
+    rig, shoots = arrange(photos, rig)
+    skipped = []
+    if unused := {photo.path for photo in photos}.difference(*shoots.values()):
+        skipped.append(f"{len(unused)} pictures are of no common view, such as {min(unused)}")
+    whole = {}
+    for shoot, files in shoots.items():
+        if None in files:
+            azimuth, elevation = rig.views.angles[files.index(None)]
+            skipped.append(f"{shoot.object} lacks azimuth {azimuth:g}, elevation {elevation:g}")
+        else:
+            whole[shoot] = [file for file in files if file]
+    if not whole:
+        raise InputError(f"no object has every view. {skipped[-1]}")
+    manifest = StoreManifest.for_photographs(rig, size, _JOB)
+    with closing(StoreWriter(out, manifest)) as writer:
+        writer.manifest = manifest  # an interrupted import starts over
+        for done, (shoot, split) in enumerate(_splits(list(whole), seed).items()):
+            try:
+                frames = (decode_file(file.read_bytes(), file) for file in whole[shoot])
+                block = np.array([preprocess(frame, size, rig.camera.crop) for frame in frames])
+            except (InputError, OSError) as error:
+                skipped.append(f"{shoot.object}: {error}")
+            else:
+                writer.add(
+                    Sample(label=shoot.label, object=shoot.object, split=split, source="photo"),
+                    block,
+                )
+            progress((done + 1) / len(whole))
+        if not writer.samples:
+            raise InputError(f"no object could be read. {skipped[-1]}")
+        writer.commit(complete=True)
+    return skipped
+
+
+def _splits(shoots: list[Shoot], seed: int) -> dict[Shoot, Split]:
+    """By object, or by placement where a class has too few objects. Given splits are kept."""
+    classes, rng = defaultdict(list), np.random.default_rng(seed)
+    for shoot in shoots:
+        classes[shoot.label].append(shoot)
+    splits: dict[Shoot, Split] = {}
+    for members in classes.values():
+        given = {shoot.split for shoot in members}
+        names = sorted({s.object for s in members if s.split in (None, "train")})
+        objects: list[str] = rng.permutation(names).tolist()
+        held: dict[str, Split] = {}
+        if "test" not in given and len(objects) >= _OBJECTS_TO_SPARE_TEST:
+            held |= {objects.pop(): "test" for _ in range(round(_TEST_SHARE * len(objects)))}
+        if "val" not in given and len(objects) >= _OBJECTS_TO_SPARE_VALIDATION:
+            held |= {objects.pop(): "val" for _ in range(round(_VALIDATION_SHARE * len(objects)))}
+        placed = Counter[str]()
+        for shoot in members:
+            own = "train" if held else split_of_placement(placed[shoot.object])
+            placed[shoot.object] += 1
+            spared = held.get(shoot.object) if shoot.split in (None, "train") else None
+            splits[shoot] = spared or shoot.split or own
+    return splits

@@ -1,0 +1,118 @@
+"""Lists photographs, and what each shows, from their names or from a CSV file."""
+
+import logging
+import re
+import string
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.tables import Row, read_rows
+from activerec_ros.data.store import Split
+
+log = logging.getLogger(__name__)
+_TEXTS = ("label", "object", "placement", "split")
+_NUMBERS = ("azimuth", "index", "elevation", "polar")
+_SPLITS: dict[str, Split] = {"train": "train", "val": "val", "validation": "val", "test": "test"}
+_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+
+
+class Shoot(NamedTuple):
+    """The photographs of one placement."""
+
+    label: str
+    object: str
+    placement: str
+    split: Split | None
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    shoot: Shoot
+    azimuth: float
+    elevation: float
+
+
+def photos_by_pattern(source: Path, pattern: str) -> list[Photo]:
+    expression, rows, strays = _compile(pattern), [], []
+    for path in sorted(source.rglob("*")):
+        name = path.relative_to(source).as_posix()
+        if re.search(r"(^|/)(\.|__MACOSX)", name) or not path.is_file():
+            continue
+        if match := expression.fullmatch(name):
+            rows.append(Row(match.groupdict() | {"file": name}, str(path)))
+        elif path.suffix.lower() in _PICTURE_SUFFIXES:
+            strays.append(name)
+    if not rows:
+        example = f", such as {strays[0]}" if strays else ""
+        raise InputError(f"{pattern} fits no picture in {source}{example}: give --pattern or --csv")
+    if strays:
+        log.warning("%d pictures do not fit the pattern, such as %s.", len(strays), strays[0])
+    return _photos(source, rows)
+
+
+def photos_by_table(source: Path, table: Path) -> list[Photo]:
+    return _photos(source, read_rows(table, ["file", "label"], [*_TEXTS[1:], *_NUMBERS]))
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        pieces = list(string.Formatter().parse(pattern))
+    except ValueError as error:
+        raise InputError(f"the pattern {pattern} is malformed: {error}") from None
+    expression, seen = "", set[str]()
+    for literal, name, _, _ in pieces:
+        expression += re.escape(literal)
+        if name == "_":
+            expression += "[^/]*?"
+        elif name in seen:
+            expression += f"(?P={name})"
+        elif name in _TEXTS + _NUMBERS:
+            expression += f"(?P<{name}>" + ("[^/]+?)" if name in _TEXTS else r"-?\d+(?:\.\d+)?)")
+            seen.add(name)
+        elif name is not None:
+            fields = ", ".join(f"{{{field}}}" for field in (*_TEXTS, *_NUMBERS, "_"))
+            raise InputError(f"a pattern may hold {fields}, and not {{{name}}}")
+    if "label" not in seen:
+        raise InputError("the pattern needs {label}")
+    return re.compile(expression, re.IGNORECASE)
+
+
+def _photos(source: Path, rows: list[Row]) -> list[Photo]:
+    photos = [_photo(source, row) for row in rows]
+    if any("azimuth" in row.cells for row in rows):
+        return photos
+    indices = defaultdict(set)
+    for photo in photos:
+        indices[photo.shoot].add(photo.azimuth)
+    # Numbers that only count the stops: one full turn is as many steps as the longest shoot has.
+    steps = [
+        b - a
+        for own in indices.values()
+        for a, b in zip(sorted(own), sorted(own)[1:], strict=False)
+    ]
+    turn = max(max(own) - min(own) for own in indices.values()) + min(steps, default=1)
+    return [replace(photo, azimuth=360 * photo.azimuth / turn) for photo in photos]
+
+
+def _photo(source: Path, row: Row) -> Photo:
+    cells = defaultdict(str, row.cells)
+    if not (cells["file"] and cells["label"]):
+        raise InputError(f"{row.place} needs a file and a label")
+    if not {"azimuth", "index"} & row.cells.keys():
+        raise InputError(f"{row.place} needs an azimuth in degrees, or the index of its stop")
+    if cells["split"] and cells["split"].lower() not in _SPLITS:
+        raise InputError(f"{row.place}: split must be train, val or test, not {cells['split']!r}")
+    if "polar" in row.cells:
+        elevation = 90 - row.number("polar")
+    else:
+        elevation = row.number("elevation") if "elevation" in row.cells else 0.0
+    if not -90 <= elevation <= 270:
+        raise InputError(f"{row.place}: an elevation of {elevation:g} degrees is impossible")
+    name = f"{cells['label']}/{cells['object']}".rstrip("/")
+    shoot = Shoot(cells["label"], name, cells["placement"], _SPLITS.get(cells["split"].lower()))
+    azimuth = row.number("azimuth" if "azimuth" in row.cells else "index")
+    return Photo(source / cells["file"].replace("\\", "/"), shoot, azimuth, elevation)

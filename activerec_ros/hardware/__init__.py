@@ -1,0 +1,1 @@
+"""Camera and motor drivers, and the safe use of them. No ROS."""

@@ -1,0 +1,139 @@
+"""GRBL 1.1 and grblHAL.
+
+Moves are jogs: only those can be cancelled without a reset, which would lose the position. No
+G-code is accepted during a jog, so arrival is read from status reports, not from a dwell.
+"""
+
+import logging
+import time
+
+import numpy as np
+
+from activerec_ros.hardware.replies import parse_grbl
+from activerec_ros.hardware.serial_driver import SILENCE_SECONDS, SerialDriver
+
+log = logging.getLogger(__name__)
+_STATUS, _CANCEL_JOG, _RESET = b"?", b"\x85", b"\x18"
+_ALWAYS_HOLD = 255
+_POLL_SECONDS = {True: 0.03, False: 0.2}
+"""By whether it moves."""
+_START_SECONDS = 0.5
+_ERRORS = {
+    "5": "homing is switched off: set $22=1, or use homing: zero",
+    "8": "it is not idle",
+    "9": "it is locked",
+    "15": "the move is past its soft limits: check $20 and $130",
+    "22": "a move had no feed rate",
+}
+_ALARMS = {
+    "1": "a limit switch was hit",
+    "2": "a move was past its soft limits",
+    "3": "it was reset while moving",
+    "8": "homing could not leave the switch",
+    "9": "homing found no switch",
+    "10": "the emergency stop is pressed",
+}
+
+
+class Grbl(SerialDriver):
+    _state = "Idle"
+    _asked = _heard = 0.0
+    _arrival: tuple[np.ndarray, float] | None = None
+    """The target of the jog, and until when `Idle` elsewhere may mean that it has yet to start."""
+
+    def advice(self) -> list[str]:
+        advice = []
+        if self._firmware.get("$1") != _ALWAYS_HOLD:
+            advice.append("The motors do not hold at rest; the first move will set $1=255.")
+        wanted = 60 * np.degrees(self.grid.speeds) * [axis.gear_ratio for axis in self.axes]
+        for axis, rate, most in zip(self.axes, wanted, self._per_axis(110), strict=True):
+            if most < rate - 1:
+                number = 110 + "XYZABC".index(axis.letter)
+                advice.append(
+                    f"{axis.letter} is slower than the rig file: set ${number}={rate:.0f}."
+                )
+        return advice
+
+    def _knock(self) -> None:
+        self._write(b"\n" + _STATUS)  # the blank line clears an error that grblHAL would repeat
+
+    def _introduce(self) -> None:
+        self._firmware: dict[str, float] = {}
+        self._arrival, self._asked, self._heard = None, 0.0, time.monotonic()
+        self._wait(lambda: self._state in ("Idle", "Alarm"), SILENCE_SECONDS * 3)
+        self._send("$$")
+
+    def _handle(self, line: str) -> None:
+        reply = parse_grbl(line)
+        if reply.kind == "position":
+            self.units = np.array([reply.values.get(axis.letter, np.nan) for axis in self.axes])
+            self._state, self._heard = reply.text, time.monotonic()
+        if not self._connected:
+            return
+        if reply.kind == "ok":
+            self._awaited, self._heard = None, time.monotonic()
+            if self._homing:
+                self._state = "Home"  # until a report has given the new position
+        elif reply.kind == "setting":
+            self._firmware |= reply.values
+            if reply.values.get("$13"):
+                raise self._fault("it reports inches: set $13=0")
+        elif reply.kind == "error":
+            cause = _ERRORS.get(reply.text, "see GRBL's list of errors")
+            raise self._fault(f"{self._awaited} gave error:{reply.text} ({cause}); home the rig")
+        elif reply.kind == "alarm":
+            cause = _ALARMS.get(reply.text, "see GRBL's list of alarms")
+            raise self._fault(f"ALARM:{reply.text} ({cause}); clear the cause, then home the rig")
+        elif reply.kind == "reset":
+            raise self._fault("the controller restarted and lost its position: home the rig")
+        elif self._origin is not None and self._state in ("Alarm", "Door", "Sleep", "Check"):
+            raise self._fault(f"the controller is in the state {self._state}: home the rig")
+
+    def _poll(self) -> None:
+        now = time.monotonic()
+        unanswered = self._asked > self._heard
+        if not unanswered and now - self._asked > _POLL_SECONDS[self._moving()]:
+            self._asked = now
+            self._write(_STATUS)
+        elif unanswered and now - self._asked > SILENCE_SECONDS and not self._busy:
+            raise self._fault("the controller has gone silent: check the power, then home the rig")
+
+    def _moving(self) -> bool:
+        if self._arrival:
+            target, patience = self._arrival
+            if self._busy:
+                self._arrival = target, time.monotonic() + _START_SECONDS
+            elif np.abs(self.units - target).max() < 0.15 or self._heard > patience:
+                self._arrival = None
+        return self._busy or self._arrival is not None or self._state not in ("Idle", "Alarm")
+
+    def _locked(self) -> bool:
+        return self._state != "Idle"
+
+    def _start_move(self, words: str, change: np.ndarray, seconds: float) -> float:
+        self._arrival = self.units + change, time.monotonic() + _START_SECONDS
+        self._send(*self._hold(), f"$J=G21 G91 {words}")
+        seconds = max(seconds, (60 * np.abs(change) / self._per_axis(110)).max())
+        return float(seconds + (np.abs(change) / seconds / self._per_axis(120)).max())
+
+    def _start_homing(self) -> None:
+        self._send("$H" if self.settings.homing == "switches" else "$X", *self._hold())
+
+    def _stop(self) -> bool:
+        self._write(_RESET if self._homing else _CANCEL_JOG)
+        if self._awaited and not self._homing:  # a jog still on the wire would escape the cancel
+            self._wait(lambda: self._awaited is None or not self._connected, SILENCE_SECONDS / 4)
+            self._write(_CANCEL_JOG)
+        self._arrival, self._state = None, "Jog"
+        return True
+
+    def _hold(self) -> list[str]:
+        if self._firmware.get("$1") == _ALWAYS_HOLD:
+            return []
+        log.info("Setting $1=255 in the controller, so that the motors hold at rest.")
+        self._firmware["$1"] = _ALWAYS_HOLD
+        return [f"$1={_ALWAYS_HOLD}"]
+
+    def _per_axis(self, first: int) -> np.ndarray:
+        names = (f"${first + 'XYZABC'.index(axis.letter)}" for axis in self.axes)
+        return np.array([self._firmware.get(name) or np.inf for name in names])

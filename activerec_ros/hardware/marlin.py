@@ -1,0 +1,95 @@
+"""Marlin.
+
+`M400` waits for arrival, but blocks all later commands, and most boards lack the parser that would
+let a stop past it. So it is sent only once the move should be over.
+"""
+
+import time
+
+import numpy as np
+
+from activerec_ros.hardware.replies import parse_marlin
+from activerec_ros.hardware.serial_driver import SILENCE_SECONDS, SerialDriver
+
+_IDLE_POLL_SECONDS = 0.5
+_BUSY_SECONDS = 30.0
+"""Firmware built without `busy` messages is silent for all of a slow move."""
+
+
+class Marlin(SerialDriver):
+    _due: float | None = None
+    """When the move under way should be over."""
+    _arriving = False
+    _asked = 0.0
+
+    def advice(self) -> list[str]:
+        if self._capabilities.get("EMERGENCY_PARSER"):
+            return []
+        return ["Without EMERGENCY_PARSER, Marlin cannot stop homing or a move that runs late."]
+
+    def _knock(self) -> None:
+        self._write(b"\nM114\n")
+
+    def _introduce(self) -> None:
+        self._capabilities: dict[str, float] = {}
+        self._due, self._arriving, self._prepared = None, False, False
+        self._send("M115", "M400", "M114")
+
+    def _handle(self, line: str) -> None:
+        reply = parse_marlin(line)
+        if reply.kind == "position":
+            self.units = np.array([reply.values.get(axis.letter, np.nan) for axis in self.axes])
+        if reply.kind == "alarm":
+            raise self._fault(f"{reply.text!r}: restart the controller, then home the rig")
+        if not self._connected:
+            return
+        if reply.kind == "ok":
+            self._awaited = None
+            self._arriving &= self._due is not None or bool(self._commands)
+        elif reply.kind == "setting":
+            self._capabilities |= reply.values
+        elif reply.kind == "busy":
+            self._expect_within(4 * SILENCE_SECONDS)
+        elif reply.kind == "error":
+            raise self._fault(f"{self._awaited} gave {reply.text!r}; home the rig")
+        elif reply.kind == "reset":
+            raise self._fault("the controller restarted and lost its position: home the rig")
+
+    def _poll(self) -> None:
+        now = time.monotonic()
+        if self._busy:
+            return
+        if self._due is not None and now >= self._due:
+            self._due = None
+            self._send("M400", "M114")
+            self._expect_within(_BUSY_SECONDS)
+        elif self._due is None and now - self._asked > _IDLE_POLL_SECONDS:
+            self._asked = now
+            self._send("M114")
+
+    def _moving(self) -> bool:
+        return self._arriving
+
+    def _start_move(self, words: str, change: np.ndarray, seconds: float) -> float:
+        self._due, self._arriving = time.monotonic() + seconds, True
+        self._send(*self._prepare(), "G91", f"G1 {words}")
+        return seconds
+
+    def _start_homing(self) -> None:
+        self._due, self._arriving = time.monotonic(), True
+        self._send(*self._prepare())
+        if self.settings.homing == "switches":
+            self._send("G28 " + " ".join(axis.letter for axis in self.axes))
+
+    def _stop(self) -> bool:
+        """It does not slow down first, so steps may be lost."""
+        self._write(b"M410\n")
+        self._due, self._arriving = None, False
+        return False
+
+    def _prepare(self) -> list[str]:
+        """Motors on for good. An endless turntable would soon pass the software end stops."""
+        prepared, self._prepared = self._prepared, True
+        return (
+            [] if prepared else ["M84 S0", "M17", *["M211 S0"] * self.grid.continuous.any().item()]
+        )

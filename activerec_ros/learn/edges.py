@@ -1,0 +1,78 @@
+"""Describes patches by their edges and colours. It needs no training; light hardly sways it."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+CHANNELS = 9
+_DIRECTIONS = 6
+_SIDE = 128
+_CONTRAST_GAIN = 8.0
+_COLOUR_MIX = [[1.0, -1.0, 0.0], [0.5, 0.5, -1.0]]
+_COLOUR_WEIGHT, _BRIGHTNESS_WEIGHT = 0.6, 0.15
+
+
+class EdgeMap(nn.Module):
+    """(B, 3, H, W) from 0 to 1 -> (B, CHANNELS, 64, 64) at most: the strength of edges in each
+    direction, two hues, and the brightness against the picture's mean."""
+
+    derivatives: Tensor
+    hues: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        angles = torch.arange(_DIRECTIONS).view(-1, 1, 1, 1) * math.pi / _DIRECTIONS
+        across = torch.tensor([[0.0, 0, 0], [-1, 0, 1], [0, 0, 0]])
+        self.register_buffer("derivatives", angles.cos() * across + angles.sin() * across.T)
+        self.register_buffer("hues", _COLOUR_WEIGHT * torch.tensor(_COLOUR_MIX)[..., None, None])
+
+    def forward(self, images: Tensor) -> Tensor:
+        side = images.shape[-1]
+        if side > _SIDE // 2 and side != _SIDE:
+            images = functional.avg_pool2d(images, max(1, side // _SIDE))
+            images = functional.interpolate(images, _SIDE, mode="bilinear")
+        grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3 + 0.05
+        level = grey.log()
+        squares = functional.conv2d(
+            functional.pad(level, (1, 1, 1, 1), mode="replicate"), self.derivatives
+        ).square()
+        slope = (squares[:, :1] + squares[:, _DIRECTIONS // 2, None]).clamp(min=1e-8)
+        alignment = squares / slope
+        alignment = alignment * alignment
+        maps = [
+            (_CONTRAST_GAIN * slope.sqrt()).tanh() * alignment * alignment,
+            functional.conv2d(images, self.hues) / (grey + 0.1),
+            _BRIGHTNESS_WEIGHT * (level - level.mean(dim=(2, 3), keepdim=True)),
+        ]
+        cells = blur(torch.cat(maps, dim=1), stride=2 if side > _SIDE // 2 else 1)
+        if side > _SIDE // 2:
+            cells = blur(cells)
+        return torch.cat([cells[:, :_DIRECTIONS].relu().sqrt(), cells[:, _DIRECTIONS:]], dim=1)
+
+
+def blur(maps: Tensor, stride: int = 1) -> Tensor:
+    """The mean of 3x3 cells. ONNX Runtime convolves several times faster than it pools."""
+    channels = maps.shape[1]
+    box = maps.new_full((channels, 1, 3, 3), 1 / 9)
+    maps = maps.contiguous(memory_format=torch.channels_last)
+    return functional.conv2d(maps, box, stride=stride, padding=1, groups=channels)
+
+
+def strength(edges: Tensor) -> Tensor:
+    """(B, 1, H, W): of the edges in all directions together."""
+    return edges[:, :_DIRECTIONS].square().sum(dim=1, keepdim=True)
+
+
+def lattice(cells: int, spacing: float, like: Tensor) -> Tensor:
+    """(cells * cells, 2) x and y around zero, where the picture reaches from -1 to 1."""
+    axis = (torch.arange(cells, device=like.device) - (cells - 1) / 2) * spacing
+    return torch.stack([axis.repeat(cells), axis.repeat_interleave(cells)], dim=1)
+
+
+def patches(edges: Tensor, centres: Tensor, cells: int, spacing: float) -> Tensor:
+    """(B, K, CHANNELS * cells * cells) around (B, K, 2) centres."""
+    points = centres[:, :, None] + lattice(cells, spacing, centres)
+    samples = functional.grid_sample(edges, points, padding_mode="border", align_corners=False)
+    return samples.transpose(1, 2).flatten(2)

@@ -1,0 +1,141 @@
+"""Trains a patch reader on a few placements of each part.
+
+A patch of a body that look-alikes share says nothing of the class, whatever its label. So each
+patch is looked for in the other classes' most similar views, and taught as "any of these".
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from activerec_ros.learn.augment import put_down_anew
+from activerec_ros.learn.budget import Stage
+from activerec_ros.learn.model import fast_math, to_channels
+from activerec_ros.learn.optimizers import set_learning_rate
+from activerec_ros.learn.patch_reader import PatchReader, coarse
+from activerec_ros.learn.run import Run
+from activerec_ros.learn.view_encoder import Batches, ViewEncoder
+
+_RIVALS, _VIEWS_PER_RIVAL = 8, 16
+_SOFTNESS, _MOST_SOFTNESS = 0.6, 0.33
+"""A patch that is this share of the usual distance from a rival makes that rival e times rarer."""
+_COPIES, _MOST_COPIED_PICTURES = 10, 6000
+_STEPS, _BATCH, _RATE, _NOISE = 1200, 2048, 5e-3, 0.4
+_CHUNK = 48
+_TELLING = 0.75
+
+
+@dataclass(frozen=True)
+class Pictures:
+    pixels: Tensor
+    """(N, H, W, 3) bytes."""
+    labels: Tensor
+
+    def where(self, chosen: Tensor) -> "Pictures":
+        return Pictures(self.pixels[chosen], self.labels[chosen])
+
+    def batches(self, strengths: tuple[float, ...] = (0,)) -> Batches:
+        """All of them once for each strength of augmentation."""
+        for strength in strengths:
+            for pixels, labels in zip(
+                self.pixels.split(_CHUNK), self.labels.split(_CHUNK), strict=True
+            ):
+                images = to_channels(pixels)
+                yield put_down_anew(images, strength) if strength else images, labels
+
+
+class PatchLessons:
+    """Augmented patches of every picture, and how far each is from the views of its rivals.
+    Readers that may see only some of the pictures share these."""
+
+    @torch.no_grad()
+    def __init__(self, run: Run, encoder: ViewEncoder, pictures: Pictures, stage: Stage) -> None:
+        self._run, self._pictures, self._classes = run, pictures, encoder.classes
+        reader = encoder.reader
+        assert isinstance(reader, PatchReader)
+        edges = torch.cat([encoder.edges(images) for images, _ in pictures.batches()])
+        reader.adapt(edges)
+        self._rivals = self._similar_views(coarse(edges))
+        self._bank = bank = torch.cat([reader.patches(chunk) for chunk in edges.split(_CHUNK)])
+        copies, distances = list[Tensor](), list[Tensor]()
+        wanted = int(np.clip(_MOST_COPIED_PICTURES // len(edges), 2, _COPIES))
+        while len(copies) < wanted and (not copies or stage.progress < 1):
+            batches = pictures.batches((1,))
+            copies.append(torch.cat([reader.patches(encoder.edges(i)) for i, _ in batches]))
+            distances.append(self._nearest(copies[-1], bank))
+            stage.count(len(edges))
+            run.report("comparing patches", max(stage.progress, len(copies) / wanted))
+        self._patches, self._distances = torch.stack(copies, 1), torch.stack(distances, 1)
+
+    def teach(self, encoder: ViewEncoder, seen: Tensor, stage: Stage) -> None:
+        """Trains it on the pictures that `seen` marks, and shows it what is familiar."""
+        reader, run = encoder.reader, self._run
+        assert isinstance(reader, PatchReader)
+        patches, targets = self._patches[seen].flatten(0, 2), self._targets(seen).flatten(0, 2)
+        classes = self._pictures.labels[self._rivals[seen, :, 0]]
+        per_picture = len(patches) // len(classes)
+        optimizer = torch.optim.AdamW(reader.classifier.parameters(), weight_decay=0.1, fused=True)
+        noise = _NOISE * torch.randn(8 * _BATCH, patches.shape[1], device=run.device)
+        for step in range(_STEPS):
+            if (progress := max(step / _STEPS, stage.progress)) == 1:
+                break
+            chosen = torch.randint(len(patches), (_BATCH,), device=run.device)
+            start = run.rng.integers(len(noise) - _BATCH)
+            with fast_math(run.device):
+                logits = reader.classifier(patches[chosen] + noise[start : start + _BATCH])
+            log_p = logits.float().log_softmax(dim=1).gather(1, classes[chosen // per_picture])
+            optimizer.zero_grad()
+            (-(log_p * targets[chosen]).sum(dim=1).mean()).backward()
+            set_learning_rate(optimizer, _RATE, progress)
+            optimizer.step()
+            stage.count(_BATCH // 256)
+            run.report("recognizer", progress)
+        votes = reader.find_peaks(self._bank[seen], self._pictures.labels[seen])
+        _remember(encoder.eval(), self._pictures.where(seen), votes)
+
+    def _similar_views(self, outlines: Tensor) -> Tensor:
+        """(pictures, rivals, views): the closest pictures of the closest classes, its own first."""
+        labels, distances = self._pictures.labels, torch.cdist(outlines, outlines)
+        views = []
+        for label in range(self._classes):
+            members = (labels == label).nonzero()[:, 0]
+            ranks = torch.arange(_VIEWS_PER_RIVAL, device=labels.device) % len(members)
+            views.append(members[distances[:, members].argsort(dim=1)[:, ranks]])
+        ranked = torch.stack(views, dim=1)
+        closest = distances.gather(1, ranked[..., 0]).scatter(1, labels[:, None], -1)
+        return ranked.take_along_dim(closest.argsort(dim=1)[:, :_RIVALS, None], dim=1)
+
+    def _nearest(self, patches: Tensor, bank: Tensor) -> Tensor:
+        """(pictures, patches, rivals, views) mean squared distances to the best match."""
+        dimensions = bank.shape[2]
+        with fast_math(self._run.device):
+            keys = torch.cat([-2 * bank, bank.square().sum(dim=2, keepdim=True)], dim=2)
+            nearest = [
+                (keys[rivals] @ functional.pad(own, (0, 1), value=1).T).amin(dim=2).float()
+                for own, rivals in zip(patches, self._rivals, strict=True)
+            ]
+        squares = (
+            torch.stack(nearest).permute(0, 3, 1, 2) + patches.square().sum(2)[..., None, None]
+        )
+        return (squares / dimensions).clamp(min=0).half()
+
+    def _targets(self, seen: Tensor) -> Tensor:
+        """(seen pictures, copies, patches, rivals)"""
+        hidden = ~seen[self._rivals[seen]][:, None, None]
+        distances = self._distances[seen].masked_fill(hidden, torch.inf).amin(dim=4).float()
+        usual = distances[..., 1:].mean(dim=(1, 2)).amin(dim=1)
+        softness = (_SOFTNESS * usual).clamp(0.02, _MOST_SOFTNESS)
+        logits = -distances / softness.view(-1, 1, 1, 1)
+        logits[..., 0] = 0
+        return logits.softmax(dim=3)
+
+
+@torch.no_grad()
+def _remember(encoder: ViewEncoder, pictures: Pictures, votes: Tensor) -> None:
+    encoder.remember_views(pictures.batches((0, 1, 1)))
+    telling = pictures.where(votes >= _TELLING)
+    copies = int(np.clip(1000 // len(telling.labels), 1, 16))
+    encoder.remember_details(telling.batches((0, *[1] * copies)))

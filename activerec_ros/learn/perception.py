@@ -1,0 +1,53 @@
+"""What the default recipe's first stages hand to its last."""
+
+from dataclasses import dataclass
+
+from pydantic import Field, PositiveFloat
+
+from activerec_ros.core.documents import Document
+from activerec_ros.core.stopping import MOST_VIEWS
+from activerec_ros.learn.evidence import Fusion, MoveValues
+from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.joint_head import JointHead
+from activerec_ros.learn.model import Model
+from activerec_ros.learn.run import Run
+from activerec_ros.learn.value_training import Disturbance
+from activerec_ros.learn.view_encoder import ViewEncoder
+
+POLICY_SHARE, POLICY_SECONDS = 0.25, 90
+
+
+class Settings(Document):
+    """config/recipes/default.yaml explains each."""
+
+    encoder: str
+    max_views: int | None = Field(ge=1, le=MOST_VIEWS)
+    disturbance: Disturbance
+    familiar_share: float = Field(gt=0, le=1)
+    batch_size: int = Field(ge=16, multiple_of=4)
+    learning_rate: PositiveFloat
+
+
+class DefaultModel(Model):
+    fusion: Fusion
+    policy: MoveValues
+
+    def __init__(self, run: Run, encoder: ViewEncoder, joint: JointHead | None) -> None:
+        fusion = Fusion(encoder.classes, joint)
+        super().__init__(encoder, fusion, MoveValues(run.store.grid.moves), fusion.state_size)
+        self.on(run.device)
+
+
+@dataclass(frozen=True)
+class Perception:
+    """A model that is trained but for its policy."""
+
+    model: DefaultModel
+    encoder: str
+    table: FeatureTable
+    """For the policy to train on."""
+    unknown: float
+    inseparable: list[list[str]]
+    max_views: int
+    few_placements: bool = False
+    """Then the policy has little to learn from."""

@@ -1,0 +1,144 @@
+"""Learns to see with a convolutional trunk: for categories, and for parts with many renders."""
+
+import logging
+import time
+
+import numpy as np
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.data.store import ViewStore
+from activerec_ros.learn.curriculum import Curriculum
+from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.joint_head import JointHead
+from activerec_ros.learn.perception import (
+    POLICY_SECONDS,
+    POLICY_SHARE,
+    DefaultModel,
+    Perception,
+    Settings,
+)
+from activerec_ros.learn.pool_fitting import fit_mix, fit_thresholds, inseparable_pairs
+from activerec_ros.learn.run import Run
+from activerec_ros.learn.trunk_reader import TrunkReader
+from activerec_ros.learn.trunks import Trunk, make_trunk
+from activerec_ros.learn.view_encoder import ViewEncoder
+from activerec_ros.learn.view_training import Regimen, ViewTraining
+
+log = logging.getLogger(__name__)
+_TUNING_SHARE, _MOST_TUNING_UNITS = 0.1, 15
+_ENCODING_SHARE = 0.12
+_FITTING_SECONDS = 3
+_OBJECTS_TO_LEARN_FROM = 2000
+_MOST_TABLE_VIEWS = 150_000
+_CHECKPOINT_SECONDS = 30
+_WITNESS_SHARE = 0.7
+"""A view that leaves two classes open gives half."""
+_CATEGORY_WITNESS_SHARE = 0.3
+"""A category has no one telling feature, so a view need only lean towards it."""
+
+
+def learn_with_trunk(run: Run, settings: Settings, parts: bool) -> Perception:
+    store, budget = run.store, run.budget
+    size, classes = store.manifest.size, len(store.classes)
+    fitting, tuning = _hold_out(store)
+    name, trunk = _choose_trunk(run, settings.encoder, parts)
+    reader = TrunkReader(trunk, size, classes, embeds=not parts)
+    encoder = ViewEncoder(reader, size, classes, checks_detail=parts)
+    joint = None if parts else JointHead(classes)
+    model = DefaultModel(run, encoder, joint)
+    per_picture = run.reserve_time(model)
+    affordable = budget.episodes or _ENCODING_SHARE * budget.seconds_left / per_picture
+    table_views = int(min(affordable, _MOST_TABLE_VIEWS))
+    disturbed = settings.disturbance != "none"
+
+    regimen = Regimen(
+        settings.batch_size * (1 if parts else 2),
+        settings.learning_rate,
+        occlusion=0.15 * disturbed,
+        zoom=0.02 if parts else 0.06,
+    )
+    curriculum = Curriculum(store, np.concatenate([fitting, store.glimpses()]), parts)
+    views = ViewTraining(run, reader, joint, curriculum, regimen)
+    later = min(POLICY_SHARE * budget.seconds_left, POLICY_SECONDS) + table_views * per_picture
+    _train_resumably(run, views, name, keep=later + _FITTING_SECONDS)
+
+    model.eval()
+    views.remember(encoder, pictures=table_views // 8)
+
+    def table(samples: np.ndarray, share: float) -> FeatureTable:
+        rows = int(share * table_views / store.grid.views)
+        return FeatureTable.of_some(
+            run, lambda pictures, *_: model.encode(pictures), samples, rows, disturbed
+        )
+
+    held_out, pooling = table(tuning, 1 / 5), model.fusion.pooling
+    witness_share = _WITNESS_SHARE if parts else _CATEGORY_WITNESS_SHARE
+    unknown = fit_thresholds(pooling, held_out, witness_share, settings.familiar_share)
+    fit_mix(run, pooling, held_out)
+    return Perception(
+        model,
+        name,
+        table(np.union1d(fitting, tuning), 2 / 3),
+        unknown,
+        inseparable_pairs(held_out, store.classes),
+        max_views=8 if parts else 5,
+    )
+
+
+def _train_resumably(run: Run, views: ViewTraining, trunk: str, keep: float) -> None:
+    if run.resumed:
+        views.learners.load_state_dict(run.resumed["learners"])
+        views.optimizer.load_state_dict(run.resumed["optimizer"])
+    run.continue_randomness()
+    stage = run.budget.stage(keep=keep, progress=run.resumed.get("progress", 0.0))
+    saved = time.monotonic()
+    while stage.progress < 1:
+        views.step(stage)
+        run.report("recognizer", stage.progress)
+        if stage.progress == 1 or time.monotonic() - saved > _CHECKPOINT_SECONDS:
+            run.save(
+                trunk=trunk,
+                learners=views.learners.state_dict(),
+                optimizer=views.optimizer.state_dict(),
+                progress=stage.progress,
+            )
+            saved = time.monotonic()
+
+
+def _hold_out(store: ViewStore) -> tuple[np.ndarray, np.ndarray]:
+    """Training samples for the encoder, and for the pool. Validation is left to calibration.
+
+    A class with too few samples to spare any gives the same ones to both.
+    """
+    training = store.split("train")
+    fitting, tuning = [], []
+    for label in range(len(store.classes)):
+        samples = training[store.labels[training] == label]
+        units = np.unique([store.samples[i].object for i in samples], return_inverse=True)[1]
+        if units.max() < 4:
+            units = np.arange(len(samples))
+        count = units.max() + 1
+        spare = min(max(1, round(_TUNING_SHARE * count)), _MOST_TUNING_UNITS)
+        # The same draw for each class, so that shared placements are held out together.
+        held = np.isin(units, np.random.default_rng(0).permutation(count)[:spare])
+        fitting.append(samples[~held] if count > 2 else samples)
+        tuning.append(samples[held])
+    return np.concatenate(fitting), np.concatenate(tuning)
+
+
+def _choose_trunk(run: Run, name: str, parts: bool) -> tuple[str, Trunk]:
+    name = run.resumed.get("trunk", name)
+    if name != "auto":
+        return name, make_trunk(name)
+    store = run.store
+    if parts:  # fine detail has to be learned, and there is no variety to generalise over
+        name = "small"
+    elif len({s.object for s in store.samples if s.split == "train"}) >= _OBJECTS_TO_LEARN_FROM:
+        name = "wide"
+    else:
+        name = "resnet18.a1_in1k"
+    try:
+        return name, make_trunk(name)
+    except InputError as error:
+        log.warning("Training an encoder from scratch, since %s.", error)
+        return "wide", make_trunk("wide")

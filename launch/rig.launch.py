@@ -1,0 +1,9 @@
+"""A real rig, with each node in a process of its own."""
+
+from launch import LaunchDescription
+
+from activerec_ros.nodes.launching import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe("rig")
