@@ -87,7 +87,7 @@ class Sections:
         for kind in ("none", "random", "adversary"):
             recipe = self.bench.folder / f"{kind}.yaml"
             recipe.write_text(f"method: default\ndisturbance: {kind}\n")
-            bundle = self.bench.bundle(store, recipe=recipe, episodes=60_000, seed=seed)
+            bundle = self.bench.bundle(store, recipe=recipe, episodes=40_000, seed=seed)
             stop = evaluate(bundle, store, views=8, faults=HEAVY_FAULTS)["stop"]
             yield (
                 f"% right and views under heavy faults, `{kind}`",

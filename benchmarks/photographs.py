@@ -16,7 +16,8 @@ def eth80(data: Path, bench: Workbench, fold: int, minutes: float) -> Rows:
     rows = []
     for path in sorted((data / "eth80").glob("*/*/*.jpg")):
         label, name = path.parts[-3:-1]
-        split = "test" if (int(name.removeprefix(label)) - 1) // 2 == fold else "train"
+        names = sorted((p.name for p in path.parents[1].iterdir()), key=lambda n: (len(n), n))
+        split = "test" if names.index(name) // 2 == fold else "train"
         rows.append([path.relative_to(data), label, name, split, *path.stem.split("-")[1:]])
     store = _store(data, bench, f"eth80-{fold}", ["polar", "azimuth"], rows)
     yield from _through_nodes(bench, store, minutes, views=3)

@@ -1,6 +1,8 @@
 import os
+from contextlib import closing
 
 import pytest
+from commands import activerec
 from hypothesis import settings
 from toy import write_toy_store
 
@@ -45,3 +47,33 @@ def probe():
 
     with running_probe() as running:
         yield running
+
+
+@pytest.fixture
+def workshop(tmp_path, monkeypatch):
+    from deployment import Workshop
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    with closing(Workshop(tmp_path)) as emulated:
+        yield emulated
+
+
+@pytest.fixture(scope="session")
+def captured(tmp_path_factory):
+    """The folder of a `store` that was captured on the emulated rig, and of its `bundle`."""
+    from deployment import MUGS, Workshop, conversation
+
+    folder = tmp_path_factory.mktemp("captured")
+    with closing(Workshop(folder)) as workshop:
+        options = "--rig", workshop.rig(), "--out", folder / "store", "--size", 64
+        with conversation("capture", *MUGS, *options, "--faces", 1, "--specimens", 1) as (
+            process,
+            expect,
+        ):
+            for _ in range(2 * len(MUGS)):
+                workshop.place(expect(r"(mug_\w+) \(\d of 2\).*Enter\. ")[1])
+                process.stdin.write(b"\n")
+            expect("6 placements added")
+    result = activerec("train", folder / "store", "--out", folder / "bundle", "--episodes", 3000)
+    assert result.returncode == 0, result.stderr
+    return folder

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 import uuid
 from contextlib import contextmanager
@@ -49,7 +50,7 @@ class Probe:
         )
         return messages
 
-    def until(self, condition, seconds=60):
+    def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "the condition never held"
@@ -83,6 +84,7 @@ def running_probe():
         for process in probe.processes.values():
             process.terminate()
         for process in probe.processes.values():
-            process.communicate(timeout=20)
+            if not process.stderr.closed:
+                print(process.communicate(timeout=20)[1], file=sys.stderr)
         probe.node.destroy_node()
         rclpy.shutdown(context=context)

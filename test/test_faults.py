@@ -3,9 +3,9 @@ import pytest
 
 from activerec_ros.core.faults import FaultRates, Positions, make_moves, occlude
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.rig import Rig
+from activerec_ros.core.rig_file import load_rig
 
-GRID = ViewGrid(Rig.load("sphere"))
+GRID = ViewGrid(load_rig("sphere"))
 START = np.full(20_000, 66)
 
 

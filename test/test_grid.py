@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.rig import MoveWindow, Rig, Views
+from activerec_ros.core.rig import MoveWindow, Views
+from activerec_ros.core.rig_file import load_rig
 
-SPHERE = Rig.load("sphere")
+SPHERE = load_rig("sphere")
 grids = st.builds(
     lambda azimuths, elevations, across, up: ViewGrid(
         SPHERE.model_copy(
@@ -67,11 +68,11 @@ def test_a_view_is_found_after_any_number_of_turns(grid, turns):
 def test_a_bad_rig_file_names_the_cause(tmp_path, text, message):
     (tmp_path / "rig.yaml").write_text("joints: {azimuth: {name: table, speed: 60}}\n" + text)
     with pytest.raises(InputError, match=message):
-        Rig.load(tmp_path / "rig.yaml")
+        load_rig(tmp_path / "rig.yaml")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rig_file_from_windows_is_the_same_rig(tmp_path, encoding):
     text = "views:\r\n  azimuths: 4\r\n  elevations: [0]\r\njoints: {azimuth: {name: tö, speed: 9}}"
     (tmp_path / "rig.yaml").write_bytes(text.encode(encoding))
-    assert Rig.load(tmp_path / "rig.yaml").joints.azimuth.name == "tö"
+    assert load_rig(tmp_path / "rig.yaml").joints.azimuth.name == "tö"

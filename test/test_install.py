@@ -3,6 +3,7 @@
 import ast
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -89,10 +90,34 @@ def test_the_launch_file_runs_where_ros2_is_installed(installed, probe):
     assert any(prediction["status"] == "confident" for prediction in predictions)
 
 
+def test_a_rigs_launch_file_runs_where_ros2_is_installed(installed, probe, workshop, captured):
+    if not shutil.which("ros2"):
+        pytest.skip("the ros2 tools are not installed")
+    predictions, beats = probe.record("prediction"), probe.record("loop/heartbeat")
+    settings = {"namespace": probe.namespace, "rig": workshop.rig(), "bundle": captured / "bundle"}
+    arguments = [f"{name}:={value}" for name, value in settings.items()]
+    process = probe.run(
+        "launch",
+        ["ros2", "launch", "activerec_ros", "rig.launch.py", *arguments],
+        start_new_session=True,
+    )
+    workshop.place("mug_heart")
+    probe.until(lambda: len({beat["node"] for beat in beats}) == 4)
+    probe.call("recognize")
+    probe.until(lambda: any(prediction["label"] == "mug_heart" for prediction in predictions))
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=20)[1]
+
+
 def test_the_launch_file_needs_nothing_that_the_systems_python_lacks():
-    tree = ast.parse((ROOT / "launch" / "sim.launch.py").read_text())
-    modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    assert {m for m in modules if not m.startswith("launch")} == {"activerec_ros.nodes.graph"}
+    for path in [*(ROOT / "launch").glob("*.py"), ROOT / "activerec_ros/nodes/launching.py"]:
+        imports = [
+            node
+            for node in ast.walk(ast.parse(path.read_text()))
+            if isinstance(node, ast.ImportFrom)
+        ]
+        ours = {node.module for node in imports if not node.module.startswith(("launch", "typing"))}
+        assert ours <= {"activerec_ros.nodes.graph", "activerec_ros.nodes.launching"}
     subprocess.run(
         [sys.executable, "-S", "-c", "import activerec_ros.nodes.graph"], cwd=ROOT, check=True
     )

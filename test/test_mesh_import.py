@@ -6,12 +6,12 @@ import trimesh
 from commands import activerec
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.rig import Rig
+from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data import mesh_import
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
 from activerec_ros.data.store import ViewStore
 
-SETTINGS = RenderSettings(Rig.load("turntable"), size=32, placements=1)
+SETTINGS = RenderSettings(load_rig("turntable"), size=32, placements=1)
 
 
 def write_balls(folder, radii):

@@ -8,12 +8,12 @@ from PIL import Image
 
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.placement import Placement
-from activerec_ros.core.rig import Rig
+from activerec_ros.core.rig_file import load_rig
 from activerec_ros.sim.catalog import find_meshes
 from activerec_ros.sim.meshes import load_mesh
 from activerec_ros.sim.renderer import Renderer
 
-GRID = ViewGrid(Rig.load("sphere"))
+GRID = ViewGrid(load_rig("sphere"))
 QUAD = "v 0 -1 -1\nv 0 1 -1\nv 0 1 1\nv 0 -1 1\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
 
 

@@ -101,6 +101,7 @@ def test_stray_and_malformed_messages_move_nothing(probe):
         probe.record("sim/loop/arrival"),
         probe.record("sim/joint_states", JointState),
     )
+    faults = probe.record("sim/loop/fault")
     moves = probe.node.create_publisher(String, "sim/loop/move", RELIABLE)
     probe.start(["sim", "controller"])
     probe.until(lambda: joints and moves.get_subscription_count())
@@ -115,7 +116,7 @@ def test_stray_and_malformed_messages_move_nothing(probe):
     send(1, here, episode="another")
     send(2, here)
     send(1, (here + 72) % 144)
-    probe.until(lambda: "not one move" in (arrivals[-1]["fault"] or ""))
+    assert "not one move" in probe.until(lambda: faults)[0]["cause"]
     assert commands == []
 
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.rig import Rig
+from activerec_ros.core.rig_file import load_rig
 from activerec_ros.evaluate.scores import evaluate
 from activerec_ros.learn.adversary import Adversary
 from activerec_ros.learn.recipe_files import load_recipe
@@ -86,7 +86,7 @@ def test_the_shipped_settings_are_the_papers():
 
 def test_a_disturbed_move_never_leaves_the_move_window():
     torch.manual_seed(0)
-    grid = ViewGrid(Rig.load("sphere"))
+    grid = ViewGrid(load_rig("sphere"))
     views, moves = (indices.repeat(20) for indices in np.nonzero(grid.legal))
     adversary = Adversary(grid, watched=4)
     memory = 20 * torch.randn(len(views), adversary.gru.hidden_size)  # strong preferences

@@ -18,6 +18,15 @@ def test_one_process_and_five_give_the_same_episodes_under_faults():
     assert together["accuracy"] > 0.85
 
 
+def test_settings_hold_in_a_namespace_and_win_over_a_parameter_file(tmp_path):
+    (tmp_path / "params.yaml").write_text(
+        "/a/b/sim:\n  ros__parameters: {episodes: 5, occlusion: 1.0}"
+    )
+    options = "--namespace", "a/b", "--params-file", tmp_path / "params.yaml"
+    result = activerec_json("sim", "--episodes", 2, "--views", 1, *options)
+    assert (result["episodes"], result["faults_injected"], result["mean_views"]) == (2, 2, 1)
+
+
 def test_only_test_meshes_are_shown_and_torch_is_not_loaded(tmp_path):
     folder = tmp_path / "it's: my parts"
     write_demo_parts(folder / "train")
@@ -47,7 +56,7 @@ def test_ctrl_c_ends_everything_cleanly(probe, options):
 def test_a_second_simulator_in_the_same_namespace_leaves(probe):
     starts = probe.record("sim/loop/start")
     probe.start(["sim"])
-    probe.until(lambda: len(starts) > 45)  # it repeats its start while the other nodes are missing
+    probe.until(lambda: starts)
     assert "another simulator" in activerec("sim", "--namespace", probe.namespace).stderr
     assert probe.processes["sim"].poll() is None
 

@@ -17,7 +17,7 @@ _STATUS, _CANCEL_JOG, _RESET = b"?", b"\x85", b"\x18"
 _ALWAYS_HOLD = 255
 _POLL_SECONDS = {True: 0.03, False: 0.2}
 """By whether it moves."""
-_START_SECONDS = 0.5
+_START_SECONDS, _ASK_AGAIN_SECONDS = 0.5, 0.25
 _ERRORS = {
     "5": "homing is switched off: set $22=1, or use homing: zero",
     "8": "it is not idle",
@@ -38,6 +38,7 @@ _ALARMS = {
 class Grbl(SerialDriver):
     _state = "Idle"
     _asked = _heard = 0.0
+    _ignored = 0
     _arrival: tuple[np.ndarray, float] | None = None
     """The target of the jog, and until when `Idle` elsewhere may mean that it has yet to start."""
 
@@ -67,11 +68,11 @@ class Grbl(SerialDriver):
         reply = parse_grbl(line)
         if reply.kind == "position":
             self.units = np.array([reply.values.get(axis.letter, np.nan) for axis in self.axes])
-            self._state, self._heard = reply.text, time.monotonic()
+            self._state, self._heard, self._ignored = reply.text, time.monotonic(), 0
         if not self._connected:
             return
         if reply.kind == "ok":
-            self._awaited, self._heard = None, time.monotonic()
+            self._awaited, self._heard, self._ignored = None, time.monotonic(), 0
             if self._homing:
                 self._state = "Home"  # until a report has given the new position
         elif reply.kind == "setting":
@@ -92,10 +93,12 @@ class Grbl(SerialDriver):
     def _poll(self) -> None:
         now = time.monotonic()
         unanswered = self._asked > self._heard
-        if not unanswered and now - self._asked > _POLL_SECONDS[self._moving()]:
-            self._asked = now
+        if now - self._asked > (
+            _ASK_AGAIN_SECONDS if unanswered else _POLL_SECONDS[self._moving()]
+        ):
+            self._asked, self._ignored = now, (self._ignored + 1) * unanswered
             self._write(_STATUS)
-        elif unanswered and now - self._asked > SILENCE_SECONDS and not self._busy:
+        if self._ignored * _ASK_AGAIN_SECONDS >= SILENCE_SECONDS and not self._busy:
             raise self._fault("the controller has gone silent: check the power, then home the rig")
 
     def _moving(self) -> bool:

@@ -61,6 +61,7 @@ class Pilot:
 
     def go(self, view: int) -> None:
         self._require_idle()
+        self.reading = self.driver.read()
         here = self._view_at(self._known_positions())
         if self._grid.move_between(here, view) is None:
             raise RigFault(f"view {view} was asked for, which is not one move from view {here}")
@@ -86,6 +87,7 @@ class Pilot:
             return self._advance(self._task) if self._task else None
         except RigFault:
             self.halt()
+            self.reading = Reading(None)
             raise
 
     def _advance(self, task: _Task) -> int | None:

@@ -38,7 +38,9 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
     per_picture = run.reserve_time(model)
     samples, views = _choose_pictures(store, run.rng)
     pictures = Pictures(
-        run.tensor(store.pictures(samples, views)), run.tensor(store.labels[samples])
+        run.tensor(store.pictures(samples, views)),
+        run.tensor(store.labels[samples]),
+        run.tensor(samples),
     )
     halves = _halves(store)
 

@@ -22,6 +22,9 @@ from activerec_ros.learn.view_encoder import Batches, ViewEncoder
 _RIVALS, _VIEWS_PER_RIVAL = 8, 16
 _SOFTNESS, _MOST_SOFTNESS = 0.6, 0.33
 """A patch that is this share of the usual distance from a rival makes that rival e times rarer."""
+_EXCUSED, _TIGHTENING = 0.8, 0.75
+"""This share of the distance from the part's other placements is not held against a rival. Less
+remains then, so the softness shrinks."""
 _COPIES, _MOST_COPIED_PICTURES = 10, 6000
 _STEPS, _BATCH, _RATE, _NOISE = 1200, 2048, 5e-3, 0.4
 _CHUNK = 48
@@ -33,9 +36,10 @@ class Pictures:
     pixels: Tensor
     """(N, H, W, 3) bytes."""
     labels: Tensor
+    samples: Tensor
 
     def where(self, chosen: Tensor) -> "Pictures":
-        return Pictures(self.pixels[chosen], self.labels[chosen])
+        return Pictures(self.pixels[chosen], self.labels[chosen], self.samples[chosen])
 
     def batches(self, strengths: tuple[float, ...] = (0,)) -> Batches:
         """All of them once for each strength of augmentation."""
@@ -128,7 +132,13 @@ class PatchLessons:
         distances = self._distances[seen].masked_fill(hidden, torch.inf).amin(dim=4).float()
         usual = distances[..., 1:].mean(dim=(1, 2)).amin(dim=1)
         softness = (_SOFTNESS * usual).clamp(0.02, _MOST_SOFTNESS)
-        logits = -distances / softness.view(-1, 1, 1, 1)
+        # What the part's own other placements lack as well is only this placement's pose or light.
+        samples = self._pictures.samples
+        same = (samples[self._rivals[seen, 0]] == samples[seen, None])[:, None, None]
+        own = self._distances[seen, ..., 0, :].masked_fill(same, torch.inf).amin(3, keepdim=True)
+        excused = _EXCUSED * own.float().nan_to_num(posinf=0).minimum(distances)
+        tested = own.isfinite() * _EXCUSED
+        logits = (excused - distances) / (softness.view(-1, 1, 1, 1) * (1 - _TIGHTENING * tested))
         logits[..., 0] = 0
         return logits.softmax(dim=3)
 

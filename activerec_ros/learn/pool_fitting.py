@@ -9,7 +9,7 @@ from activerec_ros.learn.evidence import Pooling
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.run import Run
 
-_SEPARATING_ODDS = 9.0
+_SEPARATING_ODDS, _SEPARATING_DISTANCE = 9.0, 1.5
 _WALKS, _WALK_LENGTH = 2048, 5
 _PRIOR = 0.01
 
@@ -37,10 +37,11 @@ def inseparable_pairs(table: FeatureTable, classes: list[str]) -> list[list[str]
     """Pairs of classes for most of whose samples no view favours the right one."""
     evidence = table.clear.evidence
     margins = (_own_class(table, evidence)[..., None] - evidence).amax(dim=1)
+    distance = table.clear.distance
+    strangeness = (distance / _own_class(table, distance)[..., None]).median(dim=1).values
+    told = (margins > np.log(_SEPARATING_ODDS)) | (strangeness > _SEPARATING_DISTANCE)
     members = functional.one_hot(table.labels, len(classes)).float()
-    separated = (
-        members.T @ (margins > np.log(_SEPARATING_ODDS)).float() / members.sum(dim=0)[:, None]
-    )
+    separated = members.T @ told.float() / members.sum(dim=0)[:, None]
     pairs = ((separated + separated.T) / 2 < 0.5).triu(1).nonzero().tolist()
     return [[classes[a], classes[b]] for a, b in pairs]
 

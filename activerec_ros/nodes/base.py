@@ -1,5 +1,6 @@
 """What all nodes share: parameters, JSON topics, a steady clock and diagnostics."""
 
+import json
 import os
 import uuid
 from collections.abc import Callable
@@ -86,9 +87,13 @@ class LoopNode(Node):
         if name == "controller" and not self.simulated:
             self._claims.append(claim(self.get_namespace(), "real rig"))
         self.add_on_set_parameters_callback(_check_limits)
+        about = "JSON of the settings from the command line, which win over a parameter file"
+        given = self.declare_parameter(
+            "given", "{}", ParameterDescriptor(description=about, read_only=True)
+        )
         for setting in SETTINGS:
             if name in setting.nodes:
-                self._declare(setting)
+                self._declare(setting, json.loads(given.value).get(setting.name))
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.every(1.0, self._publish_diagnostics)
@@ -150,7 +155,7 @@ class LoopNode(Node):
     def warn(self, text: str) -> None:
         self.get_logger().warning(text, throttle_duration_sec=2)
 
-    def _declare(self, setting: Setting) -> None:
+    def _declare(self, setting: Setting, given: Any) -> None:
         descriptor = ParameterDescriptor(
             description=setting.description, read_only=not setting.changeable
         )
@@ -162,7 +167,10 @@ class LoopNode(Node):
             low, high = setting.limits
             descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
         try:
-            self.declare_parameter(setting.name, setting.default, descriptor)
+            value = setting.default if given is None else given
+            self.declare_parameter(
+                setting.name, value, descriptor, ignore_override=given is not None
+            )
         except ParameterException as error:
             raise InputError(f"{self.get_name()}: {error}") from None
 

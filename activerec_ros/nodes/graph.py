@@ -3,6 +3,7 @@
 Only the standard library is used here: `ros2 launch` runs this in the system's Python.
 """
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -163,10 +164,14 @@ class Graph:
             arguments += ["-r", f"{topic}:=sim/{topic}"]
         if self._values["params_file"]:
             arguments += ["--params-file", self._values["params_file"]]
-        for setting in SETTINGS:
-            if node in setting.nodes and setting.name in self._given:
-                arguments += ["-p", f"{node}:{setting.name}:={_as_yaml(self._given[setting.name])}"]
-        return arguments
+        # As one parameter: rclpy drops `-p node:name` in a namespace, and lets files beat `-p name`.
+        given = {
+            s.name: self._given[s.name]
+            for s in SETTINGS
+            if node in s.nodes and s.name in self._given
+        }
+        quoted = json.dumps(given).replace("'", "''")
+        return [*arguments, "-p", f"given:='{quoted}'"]
 
     def environment(self) -> dict[str, str]:
         return network_environment(self._values["network"])
@@ -197,9 +202,3 @@ def network_environment(network: str) -> dict[str, str]:
 def use_network_of_parent() -> None:
     """A node that nobody told otherwise, such as one from `ros2 run`, stays on this machine."""
     os.environ.update(network_environment(os.environ.get("ACTIVEREC_NETWORK", "local")))
-
-
-def _as_yaml(value: Any) -> str:
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    return str(value).lower()

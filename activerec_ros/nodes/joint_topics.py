@@ -19,7 +19,7 @@ from activerec_ros.nodes.base import RELIABLE, nanoseconds
 _PEAK_OVER_MEAN_SPEED = 1.5
 """Of the cubic that joint_trajectory_controller fits between two points of rest."""
 _BRAKING_SECONDS = 0.2
-_SILENCE_SECONDS = 1.5
+_STALE_SECONDS, _SILENCE_SECONDS = 0.3, 1.5
 _STILL_SPEED = np.radians(2.0)
 
 
@@ -90,9 +90,11 @@ class JointTopics(Driver):
 
     def read(self) -> Reading:
         states = self.states
-        if not self._simulated and time.monotonic() - states.received > _SILENCE_SECONDS:
+        age = 0.0 if self._simulated else time.monotonic() - states.received
+        if age > _SILENCE_SECONDS:
             raise states.silence()
-        return Reading(states.positions, states.moving or states.stamp < self._stale_until)
+        stale = age > _STALE_SECONDS or states.stamp < self._stale_until
+        return Reading(states.positions, states.moving or stale)
 
     def move(self, positions: np.ndarray, seconds: float) -> float:
         self._require_listener()

@@ -1,0 +1,78 @@
+"""The choice of a frame, on a clock that the test turns."""
+
+import time
+
+import numpy as np
+import pytest
+
+from activerec_ros.core.rig import Crop
+from activerec_ros.core.wiring import Hardware
+from activerec_ros.hardware.driver import RigFault
+from activerec_ros.hardware.frames import Frame, FrameGate
+
+PERIOD = 1 / 30
+
+
+class Scene:
+    """A bar that moves from 3.0 to 3.5 s, and a light that says whether the rig has settled."""
+
+    def __init__(self, monkeypatch, lag, travel=40):
+        self.now, self._lag, self._travel, self._rng = 0.0, lag, travel, np.random.default_rng(0)
+        monkeypatch.setattr(time, "monotonic", lambda: self.now)
+        self.gate = FrameGate(Hardware(), Crop(), 64)
+
+    def frame(self):
+        taken = self.now - self._lag
+        rgb = self._rng.integers(200, 204, (64, 64, 3), np.uint8)
+        left = round(4 + self._travel * np.clip((taken - 3) / 0.5, 0, 1))
+        rgb[10:50, left : left + 12] = 30
+        rgb[0, 0] = 200 + 3 * (taken >= 3.8)
+        stamp = int(self._rng.integers(10**18))  # its clock is of no use
+        return Frame(rgb.data, lambda: rgb, stamp, self.now)
+
+    def run_until(self, end):
+        while self.now < end:
+            self.now += PERIOD
+            if (picture := self.gate.offer(self.frame())) is not None:
+                return picture
+        return None
+
+    def view_after_the_move(self):
+        assert self.run_until(3 - PERIOD) is None
+        self.gate.moving()
+        assert self.run_until(3.8) is None
+        self.gate.settled()
+        return self.run_until(9)
+
+
+@pytest.mark.parametrize("lag", [0, 0.1, 0.4, 0.9, 1.7])
+def test_a_buffered_frame_from_before_the_rig_settled_is_never_used(monkeypatch, lag):
+    scene = Scene(monkeypatch, lag)
+    assert scene.view_after_the_move()[0, 0, 0] == 203
+    assert scene.now < 3.8 + lag + 6 * PERIOD
+
+
+def test_a_move_that_shows_nothing_waits_for_the_stated_latency(monkeypatch):
+    scene = Scene(monkeypatch, lag=0.9, travel=0)
+    assert scene.view_after_the_move()[0, 0, 0] == 203
+
+
+def test_a_frozen_or_silent_camera_gives_a_fault_and_no_picture(monkeypatch):
+    scene = Scene(monkeypatch, lag=0)
+    scene.run_until(1)
+    frozen = scene.gate.latest.rgb
+    scene.frame = lambda: Frame(frozen.copy().data, lambda: frozen, int(scene.now * 1e9), scene.now)
+    scene.gate.settled()
+    assert scene.run_until(3) is None
+    with pytest.raises(RigFault, match="frozen"):
+        scene.gate.check()
+    scene.now += 2
+    with pytest.raises(RigFault, match="silent"):
+        scene.gate.check()
+
+
+def test_a_covered_lens_is_not_frozen(monkeypatch):
+    scene, black = Scene(monkeypatch, lag=0), np.zeros((48, 64, 3), np.uint8)
+    scene.frame = lambda: Frame(black.data, lambda: black, 0, scene.now)
+    scene.gate.settled()
+    assert scene.run_until(3).max() == 0

@@ -1,0 +1,97 @@
+"""The pilot's rules, with a driver such as a user would write."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from rigs import turntable, until
+
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.rig_file import load_rig
+from activerec_ros.core.wiring import Motion
+from activerec_ros.hardware.driver import Driver, Reading, RigFault
+from activerec_ros.hardware.drivers import open_driver
+from activerec_ros.hardware.pilot import Pilot
+
+
+class Instant(Driver):
+    def __init__(self, grid, settings):
+        super().__init__(grid, settings)
+        self.positions, self.moves = grid.positions[grid.home], []
+
+    def read(self):
+        return Reading(self.positions)
+
+    def move(self, positions, seconds):
+        self.moves.append((positions, np.abs(positions - self.positions) / seconds))
+        self.positions = positions
+        return 0.0
+
+    def halt(self):
+        pass
+
+
+def pilot_of(rig, driver="test_pilot:Instant"):
+    pilot = Pilot(
+        open_driver(ViewGrid(rig.model_copy(update={"settle_seconds": 0})), Motion(driver=driver))
+    )
+    pilot.poll()
+    return pilot
+
+
+@pytest.mark.parametrize(
+    "rig",
+    [
+        load_rig("arm"),
+        turntable(joints={"azimuth": {"name": "pan", "speed": 45, "limits": [-180, 170]}}),
+    ],
+)
+def test_whatever_is_asked_the_joints_keep_their_limits_and_speeds(rig):
+    pilot, rng = pilot_of(rig), np.random.default_rng(0)
+    grid, here = pilot.driver.grid, pilot.driver.grid.home
+    for view in rng.integers(grid.views + 3, size=150).tolist():
+        if grid.move_between(here, view) is None:
+            with pytest.raises(RigFault, match="not one move"):
+                pilot.go(view)
+        else:
+            pilot.go(view)
+            here = until(pilot.poll)
+            assert here == view
+    positions, speeds = np.array(pilot.driver.moves).transpose(1, 0, 2)
+    low, high = np.radians([joint.limits for joint in rig.joints.moving]).T
+    assert len(positions) > 20
+    assert ((low - 1e-9 <= positions) & (positions <= high + 1e-9)).all()
+    assert (speeds <= grid.speeds + 1e-9).all()
+
+
+def test_an_arm_goes_home_by_safe_transitions_only():
+    pilot = pilot_of(load_rig("arm"))
+    grid, driver = pilot.driver.grid, pilot.driver
+    driver.positions = 0.3 * grid.positions[5] + 0.7 * grid.positions[6]
+    pilot.home()
+    assert until(pilot.poll) == grid.home
+    views = [grid.nearest_view(positions) for positions, _ in driver.moves]
+    assert views[0] in (5, 6)
+    assert all(grid.move_between(a, b) is not None for a, b in pairwise(views))
+
+    driver.positions, driver.moves = driver.positions + 0.4, []
+    with pytest.raises(RigFault, match="off its safe paths"):
+        pilot.home()
+        until(pilot.poll)
+    assert driver.moves == []
+
+
+def test_by_hand_it_says_how_to_turn_and_waits():
+    pilot = pilot_of(turntable(), "hand")
+    pilot.go(6)
+    assert pilot.driver.instruction == "Turn the object 90 degrees anticlockwise, seen from above"
+    assert pilot.poll() is None
+    pilot.driver.confirm()
+    assert until(pilot.poll) == 6
+
+
+@pytest.mark.parametrize("name", ["no_such_module:Driver", "pathlib:Path"])
+def test_a_wrong_driver_is_named(name):
+    with pytest.raises(InputError, match=name):
+        pilot_of(turntable(), name)

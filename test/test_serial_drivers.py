@@ -1,0 +1,206 @@
+"""The real drivers, on pseudo-terminals, against emulated controllers that keep real time."""
+
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+import serial
+from rigs import tilting, turntable, until
+
+from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.wiring import Motion
+from activerec_ros.hardware.driver import RigFault
+from activerec_ros.hardware.drivers import open_driver
+from activerec_ros.hardware.pilot import Pilot
+from activerec_ros.sim.emulator.board import Board
+from activerec_ros.sim.emulator.firmware import FIRMWARES, GrblHal
+
+both = pytest.mark.parametrize("driver", ["grbl", "marlin"])
+
+
+@pytest.fixture
+def connect(tmp_path):
+    with ExitStack() as stack:
+
+        def connect(driver, rig=None, prepare=lambda firmware: None, **settings):
+            board = stack.enter_context(closing(Board(FIRMWARES[driver](), tmp_path / "tty")))
+            with board.lock:
+                prepare(board.firmware)
+            motion = Motion(driver=driver, port=str(board.port), **settings)
+            pilot = Pilot(
+                stack.enter_context(closing(open_driver(ViewGrid(rig or turntable()), motion)))
+            )
+            pilot.poll()
+            return pilot, board, board.firmware.steppers
+
+        yield connect
+
+
+def go(pilot, view):
+    pilot.go(view)
+    return until(pilot.poll)
+
+
+def home(pilot):
+    pilot.home()
+    return until(pilot.poll)
+
+
+def start_slow_move(pilot, steppers):
+    pilot.go(3)
+    until(lambda: pilot.poll() is None and steppers.actual[0] > 3)
+
+
+@both
+def test_nothing_moves_or_is_changed_until_asked_then_it_takes_the_short_way(connect, driver):
+    pilot, board, steppers = connect(driver)
+    assert set(board.firmware.heard) <= {"$$", "M114", "M115", "M400"}
+    for view, angle in [(7, -45), (5, -135), (2, -270), (0, -360), (7, -405), (1, -315)]:
+        assert go(pilot, view) == view
+        assert not steppers.moving
+        assert steppers.actual[0] == pytest.approx(angle, abs=0.01)
+    assert board.firmware.holding
+
+
+@both
+def test_gear_ratio_direction_speed_and_settling_are_kept(connect, driver):
+    axes = {"turntable": {"letter": "Y", "gear_ratio": 0.5, "reverse": True}}
+    pilot, _, steppers = connect(driver, turntable(speed=180, settle_seconds=0.2), axes=axes)
+    started = time.monotonic()
+    go(pilot, 2)
+    assert time.monotonic() - started > 90 / 180 + 0.2
+    assert steppers.actual == pytest.approx([0, -45, 0], abs=0.01)
+
+
+def test_arrival_waits_for_a_controller_that_is_slower_than_the_rig_file(connect):
+    pilot, _, steppers = connect("grbl", prepare=lambda f: f.settings.update({110: 3000, 10: 0}))
+    assert "set $110=21600" in pilot.driver.advice()[-1]
+    go(pilot, 1)
+    assert steppers.actual[0] == pytest.approx(45, abs=0.01)
+
+
+@both
+def test_a_halt_discards_the_move_and_keeps_holding(connect, driver):
+    pilot, board, steppers = connect(driver, turntable(speed=60))
+    start_slow_move(pilot, steppers)
+    with pytest.raises(RigFault, match="busy"):
+        pilot.go(1)
+    pilot.halt()
+    until(lambda: pilot.poll() is None and not (steppers.moving or pilot.reading.moving))
+    assert steppers.actual[0] < 40
+    assert board.firmware.holding
+    with pytest.raises(RigFault, match="call the home service"):
+        pilot.go(1)
+    stopped = steppers.actual[0]
+    assert home(pilot) == 0
+    # GRBL brakes and still knows where it is; Marlin stops dead, and starts from a new zero.
+    assert steppers.actual[0] == pytest.approx(0 if driver == "grbl" else stopped, abs=0.01)
+
+
+def test_a_halt_right_after_the_command_still_catches_the_move(connect):
+    pilot, _, steppers = connect("grbl", turntable(speed=60))
+    go(pilot, 1)
+    pilot.go(4)
+    pilot.halt()
+    until(lambda: pilot.poll() is None and not (steppers.moving or pilot.reading.moving))
+    assert steppers.actual[0] < 70
+
+
+@both
+@pytest.mark.parametrize(
+    ("mishap", "message"),
+    [("alarm", "limit switch|halted"), ("restart", "restarted"), ("unplug", "unplugged")],
+)
+def test_after_a_lost_position_nothing_moves_until_it_is_homed(connect, driver, mishap, message):
+    pilot, board, steppers = connect(driver, turntable(speed=120))
+    start_slow_move(pilot, steppers)
+    if mishap == "unplug":
+        board.unplug()
+    else:
+        with board.lock:
+            getattr(board.firmware, mishap)()
+    with pytest.raises(RigFault, match=message):
+        until(pilot.poll)
+    until(lambda: not steppers.moving)
+    pilot.poll()
+    with pytest.raises(RigFault, match="unknown"):
+        pilot.go(1)
+
+    if mishap == "unplug":
+        with pytest.raises(RigFault, match="cannot be opened"):
+            pilot.home()
+        board.plug_in()
+    elif driver == "marlin":
+        with board.lock:
+            board.firmware.restart()
+    stopped = steppers.actual[0]
+    assert home(pilot) == 0
+    assert go(pilot, 1) == 1
+    assert steppers.actual[0] == pytest.approx(stopped + 45, abs=0.01)
+
+
+@both
+def test_a_controller_that_goes_silent_is_a_fault(connect, driver):
+    pilot, board, _ = connect(driver)
+    board.powered = False
+    with pytest.raises(RigFault, match="check the power"):
+        until(pilot.poll)
+
+
+@both
+def test_a_tilt_has_to_be_homed_and_switches_find_its_angle(connect, driver):
+    def knock_about(firmware):
+        firmware.steppers.actual = np.array([5.0, 8.0, 0])
+        getattr(firmware, "settings", {}).update({22: 1})
+
+    axes = {"tilt": {"letter": "Y", "switch_angle": -10}}
+    pilot, _, steppers = connect(driver, tilting(), knock_about, homing="switches", axes=axes)
+    with pytest.raises(RigFault, match="unknown"):
+        pilot.go(1)
+    assert home(pilot) == 0
+    assert steppers.actual == pytest.approx([0, 30, 0], abs=0.01)
+    assert go(pilot, 9) == 9
+    assert steppers.actual == pytest.approx([45, 60, 0], abs=0.01)
+
+
+def test_a_refused_command_names_the_cause(connect):
+    pilot, _, _ = connect("grbl", homing="switches")
+    with pytest.raises(RigFault, match=r"error:5 .*set \$22=1"):
+        home(pilot)
+
+
+def test_a_controller_that_starts_in_alarm_is_not_trusted(connect):
+    pilot, _, _ = connect("grbl", prepare=GrblHal.alarm)
+    assert pilot.reading.positions is None
+
+
+def test_a_port_in_use_is_refused(connect):
+    pilot, _, _ = connect("grbl")
+    with pytest.raises(RigFault, match="other programs"):
+        open_driver(pilot.driver.grid, pilot.driver.settings)
+
+
+def test_the_emulator_answers_as_grblhals_own_simulator_does(tmp_path):
+    transcript = [
+        (b"\n", "ok"),
+        (b"$J=G21G91X10\n", "error:22"),
+        (b"G4P0.01\n", "error:22"),
+        (b"\n", "ok"),
+        (b"G4P0.01\n", "ok"),
+        (b"$H\n", "error:5"),
+        (b"$J=G21G91X120F60\n", "ok"),
+        (b"?", "<Jog|MPos:"),
+        (b"G4P0.01\n", "error:9"),
+        (b"\x18", "ALARM:3"),
+        *((b"", start) for start in ("\r", "GrblHAL 1.1f [", "[MSG:'$H'|'$X' to unlock]")),
+        (b"?", "<Alarm|MPos:"),
+        (b"$J=G21G91X1F100\n", "error:8"),
+        (b"$X\n", "[MSG:Caution: Unlocked]"),
+        (b"", "ok"),
+    ]
+    with closing(Board(GrblHal(), tmp_path / "tty")) as board:
+        port = serial.Serial(str(board.port), timeout=5)
+        for command, reply in transcript:
+            port.write(command)
+            assert port.readline().decode().startswith(reply)
