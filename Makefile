@@ -9,7 +9,7 @@ else
 ROS_EXTRA := ros,
 endif
 
-.PHONY: demo test setup colcon-env check clean
+.PHONY: demo test setup colcon-env rig-env check clean
 
 demo: .venv/demo.done
 	$(BIN)/activerec sim $(ARGS)
@@ -21,6 +21,9 @@ setup: .venv/setup.done
 
 colcon-env: .venv/demo.done
 	$(BIN)/pip install --quiet colcon-ros colcon-bash
+
+rig-env: | $(BIN)/pip
+	$(BIN)/pip install --quiet -e . colcon-ros colcon-bash $(PINS)
 
 check: .venv/setup.done
 	$(BIN)/ruff check .

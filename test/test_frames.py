@@ -19,7 +19,7 @@ class Scene:
     def __init__(self, monkeypatch, lag, travel=40):
         self.now, self._lag, self._travel, self._rng = 0.0, lag, travel, np.random.default_rng(0)
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
-        self.gate = FrameGate(Hardware(), Crop(), 64)
+        self.gate = FrameGate(Hardware(motion={"driver": "ros2_control"}), Crop(), 64)
 
     def frame(self):
         taken = self.now - self._lag

@@ -1,6 +1,7 @@
 """Reads CSV files as people and spreadsheets save them."""
 
 import csv
+import difflib
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -31,11 +32,9 @@ def read_rows(path: Path, required: Iterable[str], optional: Iterable[str]) -> l
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than 64 MiB")
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'")
     first_line = next(iter(text.strip().splitlines()), "")
     reader = csv.reader(
         io.StringIO(text, newline=None),
@@ -47,7 +46,7 @@ def read_rows(path: Path, required: Iterable[str], optional: Iterable[str]) -> l
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None
     lines = [(number, cells) for number, cells in lines if any(cells)]
-    header = [name.lower() for name in lines[0][1]] if lines else []
+    header = [name.lower().replace(" ", "_") for name in lines[0][1]] if lines else []
     _check_header(path, header, [name.lower() for name in required], list(optional))
     rows = []
     for number, cells in lines[1:]:
@@ -60,11 +59,13 @@ def read_rows(path: Path, required: Iterable[str], optional: Iterable[str]) -> l
 
 
 def _check_header(path: Path, header: list[str], required: list[str], optional: list[str]) -> None:
-    known = ", ".join(required + optional)
+    """Other columns are ignored, unless they look like a misspelling."""
+    absent = [name for name in required + optional if name not in header]
     for name in filter(None, header):
-        if name not in required + optional:
-            raise InputError(f"{path} has the unknown column {name!r}; columns may be {known}")
-        if header.count(name) > 1:
-            raise InputError(f"{path} has the column {name!r} twice")
+        if name in required + optional:
+            if header.count(name) > 1:
+                raise InputError(f"{path} has the column {name!r} twice")
+        elif meant := difflib.get_close_matches(name, absent, 1, cutoff=0.7):
+            raise InputError(f"{path} has the unknown column {name!r}: is it {meant[0]!r}?")
     if missing := [name for name in required if name not in header]:
         raise InputError(f"{path} needs the column {missing[0]!r} in its first line")

@@ -11,7 +11,7 @@ DRIVERS = (*SERIAL_DRIVERS, "ros2_control", "hand")
 
 
 class CameraSource(Document):
-    device: NonNegativeInt | str | None = None
+    device: NonNegativeInt | str | None = Field(None, union_mode="left_to_right")
     """What OpenCV opens: a number, a path or a stream's address. Without it, the topic is used."""
     topic: str = Field("camera/image_raw", pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")
     """Compressed if it ends in `/compressed`."""
@@ -33,7 +33,7 @@ class Axis(Document):
 
 
 class Motion(Document):
-    driver: str = "ros2_control"
+    driver: str
     port: str | None = None
     baud: PositiveInt = 115_200
     homing: Literal["zero", "switches"] = "zero"
@@ -55,7 +55,9 @@ class Motion(Document):
 
 class Hardware(Document):
     camera: CameraSource = CameraSource()
-    motion: Motion = Motion()
+    motion: Motion
 
 
-SIMULATED = Hardware(camera=CameraSource(simulated=True, timeout=60))
+SIMULATED = Hardware(
+    camera=CameraSource(simulated=True, timeout=60), motion=Motion(driver="ros2_control")
+)

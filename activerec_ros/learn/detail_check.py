@@ -8,12 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from activerec_ros.learn.edges import CHANNELS, lattice, patches
+from activerec_ros.learn.edges import CELLS, CHANNELS, EdgeMap, at_working_size, lattice
 from activerec_ros.learn.principal_axes import fixed_layer, principal_axes, project
 
-_CELLS, _SPACING = 7, 1 / 16
-_SLACK = 1 / 32
-"""How far the detail may be from where it was pointed out."""
+_CELLS, _SPACING = 7, 2
+_WINDOW, _MARGIN = 15, 2
+"""Cells of the edge map. That leaves the detail one cell of slack either way."""
+CENTRE = 4
 _DIMENSIONS = 96
 _MOST_EXAMPLES, _EXAMPLES_PER_CLASS = 32_768, 512
 
@@ -26,18 +27,27 @@ class DetailCheck(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.capacity = max(16, min(_EXAMPLES_PER_CLASS, _MOST_EXAMPLES // classes))
+        self.edge_map = EdgeMap()
         self.compress = fixed_layer(CHANNELS * _CELLS**2, _DIMENSIONS)
         self.register_buffer("examples", torch.zeros(classes, self.capacity, _DIMENSIONS).half())
         self.register_buffer("typical", torch.ones(classes))
 
-    def describe(self, edges: Tensor, spots: Tensor) -> Tensor:
-        """(B, K, 2) -> (B, K, ...) unit vectors."""
-        details = patches(edges, spots, _CELLS, _SPACING)
+    def describe(self, images: Tensor, spot: Tensor) -> Tensor:
+        """(B, 9, ...) unit vectors: at the (B, 2) spot, and one cell off in each direction."""
+        with torch.autocast(images.device.type, enabled=False):
+            images, fine = at_working_size(images)
+            side = (_WINDOW + 2 * _MARGIN) * (1 + fine)
+            points = spot[:, None] + lattice(side, 2 / CELLS / (1 + fine), spot)
+            window = functional.grid_sample(
+                images, points.unflatten(1, (side, side)), "nearest", "border", False
+            )
+            edges = self.edge_map(window, fine)[..., _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+            details = functional.unfold(edges, _CELLS, dilation=_SPACING).transpose(1, 2)
         return functional.normalize(details - details.mean(dim=2, keepdim=True), dim=2)
 
-    def forward(self, edges: Tensor, spot: Tensor, guess: Tensor) -> Tensor:
+    def forward(self, images: Tensor, spot: Tensor, guess: Tensor) -> Tensor:
         """(B, 1): about 1 is typical."""
-        details = self.compress(self.describe(edges, spot[:, None] + lattice(3, _SLACK, spot)))
+        details = self.compress(self.describe(images, spot))
         likeness = (details @ self.examples[guess].float().transpose(1, 2)).amax(dim=(1, 2))
         return ((1 - likeness).clamp(min=1e-4) / self.typical[guess]).sqrt()[:, None]
 

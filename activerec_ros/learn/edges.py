@@ -8,15 +8,16 @@ from torch.nn import functional
 
 CHANNELS = 9
 _DIRECTIONS = 6
-_SIDE = 128
+CELLS = 64
+"""Across a whole picture's edge map."""
 _CONTRAST_GAIN = 8.0
 _COLOUR_MIX = [[1.0, -1.0, 0.0], [0.5, 0.5, -1.0]]
 _COLOUR_WEIGHT, _BRIGHTNESS_WEIGHT = 0.6, 0.15
 
 
 class EdgeMap(nn.Module):
-    """(B, 3, H, W) from 0 to 1 -> (B, CHANNELS, 64, 64) at most: the strength of edges in each
-    direction, two hues, and the brightness against the picture's mean."""
+    """(B, 3, H, W) from 0 to 1 -> (B, CHANNELS, H, W), or half that side if the images are `fine`:
+    the strength of edges in each direction, two hues, and the brightness against the mean."""
 
     derivatives: Tensor
     hues: Tensor
@@ -28,11 +29,7 @@ class EdgeMap(nn.Module):
         self.register_buffer("derivatives", angles.cos() * across + angles.sin() * across.T)
         self.register_buffer("hues", _COLOUR_WEIGHT * torch.tensor(_COLOUR_MIX)[..., None, None])
 
-    def forward(self, images: Tensor) -> Tensor:
-        side = images.shape[-1]
-        if side > _SIDE // 2 and side != _SIDE:
-            images = functional.avg_pool2d(images, max(1, side // _SIDE))
-            images = functional.interpolate(images, _SIDE, mode="bilinear")
+    def forward(self, images: Tensor, fine: bool) -> Tensor:
         grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3 + 0.05
         level = grey.log()
         squares = functional.conv2d(
@@ -46,10 +43,22 @@ class EdgeMap(nn.Module):
             functional.conv2d(images, self.hues) / (grey + 0.1),
             _BRIGHTNESS_WEIGHT * (level - level.mean(dim=(2, 3), keepdim=True)),
         ]
-        cells = blur(torch.cat(maps, dim=1), stride=2 if side > _SIDE // 2 else 1)
-        if side > _SIDE // 2:
+        cells = blur(torch.cat(maps, dim=1), stride=2 if fine else 1)
+        if fine:
             cells = blur(cells)
         return torch.cat([cells[:, :_DIRECTIONS].relu().sqrt(), cells[:, _DIRECTIONS:]], dim=1)
+
+
+def resized(maps: Tensor, side: int) -> Tensor:
+    if maps.shape[-1] >= 2 * side:
+        maps = functional.avg_pool2d(maps, maps.shape[-1] // side)
+    return maps if maps.shape[-1] == side else functional.interpolate(maps, side, mode="bilinear")
+
+
+def at_working_size(images: Tensor) -> tuple[Tensor, bool]:
+    """With one pixel for each cell, or two if they are fine enough; and whether they are."""
+    fine = images.shape[-1] > CELLS
+    return resized(images, CELLS * (1 + fine)), fine
 
 
 def blur(maps: Tensor, stride: int = 1) -> Tensor:

@@ -8,7 +8,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from activerec_ros.learn.edges import CHANNELS, blur, lattice, patches, strength
+from activerec_ros.learn.edges import (
+    CHANNELS,
+    EdgeMap,
+    at_working_size,
+    blur,
+    lattice,
+    patches,
+    resized,
+    strength,
+)
 from activerec_ros.learn.principal_axes import fixed_layer, principal_axes, project
 from activerec_ros.learn.view_encoder import Description
 
@@ -33,6 +42,7 @@ class PatchReader(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
+        self.edge_map = EdgeMap()
         self.register_buffer("foreground", torch.ones(_POSITIONS**2))
         self.register_buffer("peaks", torch.ones(classes))
         self.compress = fixed_layer(CHANNELS * (_CELLS**2 + _SURROUNDING_CELLS**2), _DIMENSIONS)
@@ -44,10 +54,14 @@ class PatchReader(nn.Module):
             nn.Linear(_HIDDEN, classes),
         )
 
+    def edges(self, images: Tensor) -> Tensor:
+        with torch.autocast(images.device.type, enabled=False):
+            return self.edge_map(*at_working_size(images))
+
     @torch.no_grad()
     def adapt(self, edges: Tensor) -> None:
         """Fits all but the classifier. Patches then have a mean square of one in each dimension."""
-        change = _resized(edges.std(dim=0, correction=0).mean(dim=0)[None, None], _POSITIONS)
+        change = resized(edges.std(dim=0, correction=0).mean(dim=0)[None, None], _POSITIONS)
         change = functional.max_pool2d(change, 5, 1, 2).flatten()
         self.foreground.copy_((3 * change / (change.max() + 1e-9)).clamp(0.01, 1) ** 2)
         points = self._patches(edges)[0][:, ::3].flatten(0, 1)
@@ -60,7 +74,8 @@ class PatchReader(nn.Module):
         """(B, PATCHES, dimensions)"""
         return self.compress(self._patches(edges)[0])
 
-    def forward(self, images: Tensor, edges: Tensor) -> Description:
+    def forward(self, images: Tensor) -> Description:
+        edges = self.edges(images)
         raw, centres = self._patches(edges)
         beliefs, votes = self._vote(self.compress(raw))
         shares = votes / self.peaks
@@ -90,10 +105,10 @@ class PatchReader(nn.Module):
 
     def _patches(self, edges: Tensor) -> tuple[Tensor, Tensor]:
         """Those with the most edges, and their centres."""
-        busy = _resized(blur(strength(edges)), _POSITIONS).flatten(1)
+        busy = resized(blur(strength(edges)), _POSITIONS).flatten(1)
         chosen = (busy * self.foreground).topk(PATCHES).indices
         centres = lattice(_POSITIONS, 2 / _POSITIONS, edges)[chosen]
-        blurred = blur(_resized(edges, 16))
+        blurred = blur(resized(edges, 16))
         surroundings = patches(blurred, centres, _SURROUNDING_CELLS, _SURROUNDING_SPACING)
         own = patches(edges, centres, _CELLS, _SPACING)
         return torch.cat([own, _SURROUNDING_WEIGHT * surroundings], dim=2), centres
@@ -101,9 +116,4 @@ class PatchReader(nn.Module):
 
 def coarse(edges: Tensor) -> Tensor:
     """(B, ...): the whole picture, blurred until it shows little but shape and pose."""
-    return functional.avg_pool2d(_resized(edges, 16), 4, 2).flatten(1)
-
-
-def _resized(maps: Tensor, side: int) -> Tensor:
-    maps = functional.avg_pool2d(maps, max(1, maps.shape[-1] // side))
-    return maps if maps.shape[-1] == side else functional.interpolate(maps, side, mode="bilinear")
+    return functional.avg_pool2d(resized(edges, 16), 4, 2).flatten(1)

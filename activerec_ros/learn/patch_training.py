@@ -60,7 +60,7 @@ class PatchLessons:
         self._run, self._pictures, self._classes = run, pictures, encoder.classes
         reader = encoder.reader
         assert isinstance(reader, PatchReader)
-        edges = torch.cat([encoder.edges(images) for images, _ in pictures.batches()])
+        edges = torch.cat([reader.edges(images) for images, _ in pictures.batches()])
         reader.adapt(edges)
         self._rivals = self._similar_views(coarse(edges))
         self._bank = bank = torch.cat([reader.patches(chunk) for chunk in edges.split(_CHUNK)])
@@ -68,7 +68,7 @@ class PatchLessons:
         wanted = int(np.clip(_MOST_COPIED_PICTURES // len(edges), 2, _COPIES))
         while len(copies) < wanted and (not copies or stage.progress < 1):
             batches = pictures.batches((1,))
-            copies.append(torch.cat([reader.patches(encoder.edges(i)) for i, _ in batches]))
+            copies.append(torch.cat([reader.patches(reader.edges(i)) for i, _ in batches]))
             distances.append(self._nearest(copies[-1], bank))
             stage.count(len(edges))
             run.report("comparing patches", max(stage.progress, len(copies) / wanted))

@@ -13,13 +13,15 @@ import torch
 from activerec_ros.core.documents import write_atomically
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
+from activerec_ros.evaluate.calibration import units_needed
 from activerec_ros.learn.budget import Budget
 from activerec_ros.learn.model import Model
 
 CHECKPOINT = "checkpoint.pt"
 _EXPORT_SECONDS = 12
 _LOOP_SECONDS_PER_EPISODE = 1e-4
-_CALIBRATION_SHARE = 0.12
+_CALIBRATION_SHARES = 0.12, 0.25
+"""Of the time: as a rule, and at most if that is what it takes to certify the error rate."""
 
 
 @dataclass
@@ -52,7 +54,11 @@ class Run:
         per_sample = self.store.grid.views * (1.3 * per_picture + _LOOP_SECONDS_PER_EPISODE)
         samples = np.random.default_rng(0).permutation(self.store.split("val"))
         if self.budget.seconds is not None:
-            affordable = int(_CALIBRATION_SHARE * self.budget.seconds / per_sample)
+            affordable, most = (
+                int(share * self.budget.seconds / per_sample) for share in _CALIBRATION_SHARES
+            )
+            needed = int(1.1 * units_needed(self.error_rate))
+            affordable = max(affordable, needed) if needed <= most else affordable
             samples = samples[: max(affordable, 1)]
         self.calibration_samples = np.sort(samples)
         self.budget.reserve = _EXPORT_SECONDS + len(samples) * per_sample

@@ -42,7 +42,7 @@ def learn_with_trunk(run: Run, settings: Settings, parts: bool) -> Perception:
     size, classes = store.manifest.size, len(store.classes)
     fitting, tuning = _hold_out(store)
     name, trunk = _choose_trunk(run, settings.encoder, parts)
-    reader = TrunkReader(trunk, size, classes, embeds=not parts)
+    reader = TrunkReader(trunk, size, classes, parts)
     encoder = ViewEncoder(reader, size, classes, checks_detail=parts)
     joint = None if parts else JointHead(classes)
     model = DefaultModel(run, encoder, joint)

@@ -14,14 +14,15 @@ _SPOT_SHARPNESS = 2.0
 
 
 class TrunkReader(nn.Module):
-    def __init__(self, trunk: Trunk, size: int, classes: int, embeds: bool) -> None:
+    def __init__(self, trunk: Trunk, size: int, classes: int, parts: bool) -> None:
+        """Of parts it points out the telling detail; of categories it gives an embedding."""
         super().__init__()
-        self.trunk, self.classes = trunk, classes
+        self.trunk, self.classes, self.points = trunk, classes, parts
         with torch.no_grad():
             maps = trunk.eval()(torch.zeros(1, 3, size, size))
         pooled = 2 * maps[-1].shape[1]
         self.norm = nn.BatchNorm1d(pooled)
-        self.head = nn.Linear(pooled, classes + 1 + EMBEDDING * embeds)
+        self.head = nn.Linear(pooled, classes + 1 + EMBEDDING * (not parts))
         self.pointer = nn.Sequential(nn.Conv2d(maps[0].shape[1], 4, 3, 1, 1), nn.PixelShuffle(2))
 
     def classify(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -29,13 +30,13 @@ class TrunkReader(nn.Module):
         maps = self.trunk(images)
         return *self._heads(_pooled(maps[-1])), self.pointer(maps[0]).float()
 
-    def forward(self, images: Tensor, edges: Tensor | None) -> Description:
+    def forward(self, images: Tensor) -> Description:
         maps = self.trunk(images)
         pooled = [_pooled(features) for features in maps]
         # Where things are in the picture tells the policy which way to turn.
         layout = functional.avg_pool2d(maps[-1], max(1, maps[-1].shape[2] // _LAYOUT_SIDE))
         spot = None
-        if edges is not None:
+        if self.points:
             heat = self.pointer(maps[0]).float()
             weights = (_SPOT_SHARPNESS * heat.flatten(1)).softmax(dim=1)
             spot = (weights[..., None] * lattice(heat.shape[2], 2 / heat.shape[2], heat)).sum(dim=1)

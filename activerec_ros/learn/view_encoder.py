@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from activerec_ros.learn.detail_check import DetailCheck
-from activerec_ros.learn.edges import EdgeMap
+from activerec_ros.learn.detail_check import CENTRE, DetailCheck
 from activerec_ros.learn.model import to_channels
 from activerec_ros.learn.principal_axes import fixed_layer, principal_axes, project
 
@@ -43,7 +42,7 @@ class Reading(NamedTuple):
 
 
 class Description(NamedTuple):
-    """What a reader makes of images, and of their edges if details are checked."""
+    """What a reader makes of images."""
 
     logits: Tensor
     """(B, classes + 1); the last is for an empty scene."""
@@ -60,25 +59,20 @@ class ViewEncoder(nn.Module):
     def __init__(self, reader: nn.Module, size: int, classes: int, checks_detail: bool) -> None:
         super().__init__()
         self.reader, self.classes = reader, classes
-        self.edges, self.check = EdgeMap(), DetailCheck(classes) if checks_detail else None
+        self.check = DetailCheck(classes) if checks_detail else None
         with torch.no_grad():
-            example = self.eval().describe(torch.zeros(1, 3, size, size))[0]
+            example = reader.eval()(torch.zeros(1, 3, size, size))
         appearance = example.appearance.shape[1]
         self.whiten = fixed_layer(appearance, min(appearance, _APPEARANCE))
         self.context = fixed_layer(example.layout.shape[1], CONTEXT)
         per_class = max(4, min(_CENTRES_PER_CLASS, _MOST_CENTRES // classes))
         self.register_buffer("centres", torch.zeros(classes, per_class, self.whiten.out_features))
 
-    def describe(self, images: Tensor) -> tuple[Description, Tensor | None]:
-        with torch.autocast(images.device.type, enabled=False):
-            edges = self.edges(images) if self.check else None
-        return self.reader(images, edges), edges
-
     def forward(self, pictures: Tensor) -> Tensor:
         return self.read(to_channels(pictures))
 
     def read(self, images: Tensor) -> Tensor:
-        (logits, embedding, appearance, layout, spot), edges = self.describe(images)
+        logits, embedding, appearance, layout, spot = self.reader(images)
         with torch.autocast(images.device.type, enabled=False):
             logits, empty = logits[:, :-1], logits[:, -1:]
             squared = _squared_distances(self.whiten(appearance), self.centres.flatten(0, 1))
@@ -88,7 +82,7 @@ class ViewEncoder(nn.Module):
             reading = Reading(
                 logits - logits.amax(dim=1, keepdim=True),
                 nearest.clamp(min=0).sqrt() * stretch,
-                self.check(edges, spot, logits.argmax(dim=1)) if self.check else 0 * empty,
+                self.check(images, spot, logits.argmax(dim=1)) if self.check else 0 * empty,
                 self.context(layout),
                 embedding,
             )
@@ -97,7 +91,7 @@ class ViewEncoder(nn.Module):
     @torch.no_grad()
     def remember_views(self, batches: Batches) -> None:
         """Fits the context's axes, and a Gaussian mixture per class with one shared covariance."""
-        described = [(*self.describe(images)[0][2:4], labels) for images, labels in batches]
+        described = [(*self.reader(images)[2:4], labels) for images, labels in batches]
         with torch.autocast(self.centres.device.type, enabled=False):
             self._fit(*map(torch.cat, zip(*described, strict=True)))
 
@@ -105,11 +99,10 @@ class ViewEncoder(nn.Module):
     def remember_details(self, batches: Batches) -> None:
         """From views that tell their class."""
         assert self.check
-        details = []
-        for images, labels in batches:
-            description, edges = self.describe(images)
-            assert edges is not None and description.spot is not None
-            details.append((self.check.describe(edges, description.spot[:, None])[:, 0], labels))
+        details = [
+            (self.check.describe(images, self.reader(images).spot)[:, CENTRE], labels)
+            for images, labels in batches
+        ]
         with torch.autocast(self.centres.device.type, enabled=False):
             self.check.remember(*map(torch.cat, zip(*details, strict=True)))
 
