@@ -88,11 +88,10 @@ class Sections:
             recipe = self.bench.folder / f"{kind}.yaml"
             recipe.write_text(f"method: default\ndisturbance: {kind}\n")
             bundle = self.bench.bundle(store, recipe=recipe, episodes=40_000, seed=seed)
-            stop = evaluate(bundle, store, views=8, faults=HEAVY_FAULTS)["stop"]
-            yield (
-                f"% right and views under heavy faults, `{kind}`",
-                [100 * stop["accuracy"], stop["mean_views"]],
-            )
+            (episodes,) = run_episodes(bundle, store, store.split("test"), 8, faults=HEAVY_FAULTS)
+            ends = episodes.stopped(bundle.manifest.stop)
+            right = 100 * (ends.guesses == store.labels[episodes.samples]).mean()
+            yield f"% best guess right, and views, `{kind}`", [right, ends.views.mean()]
 
     def _store(self, name: str, *options: object) -> ViewStore:
         return self.bench.store(name, self.data / name, *options)

@@ -70,12 +70,15 @@ class Deployed:
         assert abs(self.workshop.steppers.actual[0] - self._before) < 40  # one stop is 45
         assert self.workshop.board.firmware.holding
 
+    def await_heartbeats(self):
+        self._beats.clear()
+        self.probe.until(lambda: len(self._beats) > 8)
+
     def home(self):
         """Puts the table back by hand first, since it is slow."""
         with self.workshop.board.lock:
             self.workshop.steppers.counted = np.zeros(3)
-        self._beats.clear()
-        self.probe.until(lambda: len(self._beats) > 8)
+        self.await_heartbeats()
         assert self.probe.call("home").success
         self._beats.clear()
         self.probe.until(
@@ -171,6 +174,16 @@ def test_a_dead_node_halts_the_rig_and_a_survivor_ends_the_episode(rig):
     late = rig.probe.record("prediction", qos=latched(100))
     rig.probe.until(lambda: late and late[-1]["views"] == 1)
     assert {prediction["episode"] for prediction in late} == {rig.episode}
+
+
+def test_stop_also_ends_an_episode_that_is_still_waiting_for_a_node(rig, workshop):
+    rig.start(["camera", "recognizer", "controller"])
+    rig.begin()
+    rig.await_heartbeats()
+    rig.probe.call("stop")
+    rig.start(["policy"])
+    assert (rig.ending()["status"], rig.ending()["views"]) == ("fault", 0)
+    assert workshop.board.firmware.heard == ["$$"]
 
 
 def test_nothing_follows_the_one_move_of_a_dead_controller(rig, workshop):

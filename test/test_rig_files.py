@@ -61,7 +61,7 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     "table",
     [
         b"azimuth,elevation\n0,10.5\n45,10.5\n315,40\n",
-        b'\xef\xbb\xbfAzimuth; Elevation;Notes\r\n0;"10,5";low\r\n\r\n45;10,5;\r\n315;40;\r\n;;\r\n',
+        b'\xef\xbb\xbfAzimuth; Elevation;Note\r\n0;"10,5";low\r\n\r\n45;10,5;\r\n315;40;\r\n;;\r\n',
     ],
 )
 def test_listed_viewpoints_allow_any_view_within_sixty_degrees(tmp_path, table):

@@ -36,7 +36,7 @@ def augment(images: Tensor, zoom: float, marks: Tensor | None) -> tuple[Tensor, 
 def put_down_anew(images: Tensor, strength: float = 1.0) -> Tensor:
     """Far stronger than `augment`: stands in for the yaws and lights that a few captures lack."""
     count, _, side, _ = images.shape
-    limits = images.new_tensor([[0.2, 0.05, 0.05], [0.12, 0.05, 0.05]])
+    limits = images.new_tensor([[0.2, 0.05, 0.15], [0.12, 0.07, 0.1]])
     matrix = torch.eye(2, 3, device=images.device) + strength * limits * _uniform(
         images, count, 2, 3
     )

@@ -11,6 +11,8 @@ _DIRECTIONS = 6
 CELLS = 64
 """Across a whole picture's edge map."""
 _CONTRAST_GAIN = 8.0
+_NOISE = 0.025
+"""Slopes that sensor noise gives, in images that were not averaged down far."""
 _COLOUR_MIX = [[1.0, -1.0, 0.0], [0.5, 0.5, -1.0]]
 _COLOUR_WEIGHT, _BRIGHTNESS_WEIGHT = 0.6, 0.15
 
@@ -38,8 +40,9 @@ class EdgeMap(nn.Module):
         slope = (squares[:, :1] + squares[:, _DIRECTIONS // 2, None]).clamp(min=1e-8)
         alignment = squares / slope
         alignment = alignment * alignment
+        excess = (slope - fine * _NOISE**2).relu().sqrt()
         maps = [
-            (_CONTRAST_GAIN * slope.sqrt()).tanh() * alignment * alignment,
+            (_CONTRAST_GAIN * excess).tanh() * alignment * alignment,
             functional.conv2d(images, self.hues) / (grey + 0.1),
             _BRIGHTNESS_WEIGHT * (level - level.mean(dim=(2, 3), keepdim=True)),
         ]

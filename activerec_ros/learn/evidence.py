@@ -117,11 +117,12 @@ class Pooling(nn.Module):
 
     def novelty(self, pool: Pool, logits: Tensor) -> Tensor:
         """Of the best guess. Without a witness it is too high for an answer, however well the
-        other classes have been ruled out."""
+        other classes have been ruled out. But if any view looked familiar it is only just too
+        high: a detail may fail its check because something covers it."""
         witness = pool.witness.gather(-1, logits.argmax(dim=-1, keepdim=True))
-        scale = (_SUSPICION * pool.alarm.square()).exp()
-        unwitnessed = (scale / pool.likeness).clamp(min=_UNWITNESSED)
-        return torch.where(witness > 0, scale / witness.clamp(min=1e-6), unwitnessed)[..., 0]
+        witnessed = (_SUSPICION * pool.alarm.square()).exp() / witness.clamp(min=1e-6)
+        unwitnessed = (1 / pool.likeness).clamp(min=_UNWITNESSED)
+        return torch.where(witnessed <= FAMILIAR, witnessed, unwitnessed)[..., 0]
 
 
 class Memory(nn.Module):

@@ -9,9 +9,11 @@ from collections import Counter
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.augment import put_down_anew
+from activerec_ros.learn.backdrop import Backdrop, has_pattern
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.model import to_channels
 from activerec_ros.learn.patch_reader import PatchReader
@@ -27,6 +29,7 @@ _MOST_PICTURES, _ENOUGH_PICTURES = 3000, 1000
 _TABLE_VIEWS, _TABLE_SHARE = 3000, 0.1
 _WITNESS_SHARE = 0.5
 _MAX_VIEWS = 12
+_BACKDROP_PICTURES = 120
 _NEITHER = -1
 
 
@@ -37,11 +40,8 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
     model = DefaultModel(run, encoder, None).eval()
     per_picture = run.reserve_time(model)
     samples, views = _choose_pictures(store, run.rng)
-    pictures = Pictures(
-        run.tensor(store.pictures(samples, views)),
-        run.tensor(store.labels[samples]),
-        run.tensor(samples),
-    )
+    pixels, labels = run.tensor(store.pictures(samples, views)), run.tensor(store.labels[samples])
+    pictures = Pictures(_cleaned(encoder, pixels, labels), labels, run.tensor(samples))
     halves = _halves(store)
 
     lessons = PatchLessons(run, encoder, pictures, budget.share(0.25))
@@ -53,7 +53,7 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
 
     @torch.no_grad()
     def encode(pixels: np.ndarray, samples: np.ndarray, views: np.ndarray) -> np.ndarray:
-        images = put_down_anew(to_channels(run.tensor(pixels)), strength=0.5)
+        images = put_down_anew(encoder.clean(to_channels(run.tensor(pixels))), strength=0.5)
         half = run.tensor(halves[samples, views])
         parts = [t.read(images[half == n]) for n, t in enumerate(testers) if (half == n).any()]
         return torch.cat(parts)[half.argsort(stable=True).argsort()].cpu().numpy()
@@ -68,6 +68,16 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
     unknown = fit_thresholds(pooling, table, _WITNESS_SHARE, settings.familiar_share)
     pairs = inseparable_pairs(table, store.classes)
     return Perception(model, NAME, table, unknown, pairs, _MAX_VIEWS, few_placements=True)
+
+
+def _cleaned(encoder: ViewEncoder, pixels: Tensor, labels: Tensor) -> Tensor:
+    """Without the backdrop's pattern, if it has one; the encoder then removes it too."""
+    some = torch.randperm(len(pixels), device=pixels.device)[:_BACKDROP_PICTURES]
+    if not has_pattern(images := to_channels(pixels[some])):
+        return pixels
+    encoder.clean = Backdrop(images, labels[some])
+    chunks = (encoder.clean(to_channels(chunk)) for chunk in pixels.split(_BACKDROP_PICTURES))
+    return torch.cat([(255 * c).round().clamp(0, 255).byte().permute(0, 2, 3, 1) for c in chunks])
 
 
 def _choose_pictures(store: ViewStore, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

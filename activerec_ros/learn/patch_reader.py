@@ -30,7 +30,7 @@ _VOTERS = 8
 _SHARPNESS, _VETO = 10.0, 0.7
 """The log-odds that a class's best view gives it. Weak votes, cubed, count for little; but
 next to no vote, as for another body, is a veto."""
-_LEAST_PEAK = 0.6
+_LEAST_PEAK = 0.5
 _NO_ALARM = -30.0
 
 
@@ -62,7 +62,7 @@ class PatchReader(nn.Module):
     def adapt(self, edges: Tensor) -> None:
         """Fits all but the classifier. Patches then have a mean square of one in each dimension."""
         change = resized(edges.std(dim=0, correction=0).mean(dim=0)[None, None], _POSITIONS)
-        change = functional.max_pool2d(change, 5, 1, 2).flatten()
+        change = functional.max_pool2d(change, 7, 1, 3).flatten()
         self.foreground.copy_((3 * change / (change.max() + 1e-9)).clamp(0.01, 1) ** 2)
         points = self._patches(edges)[0][:, ::3].flatten(0, 1)
         axes, spread = principal_axes(points, _DIMENSIONS)
@@ -74,6 +74,13 @@ class PatchReader(nn.Module):
         """(B, PATCHES, dimensions)"""
         return self.compress(self._patches(edges)[0])
 
+    def outline(self, edges: Tensor) -> Tensor:
+        """(B, ...): the whole part, wherever it stands, blurred to little but shape and pose."""
+        maps = resized(edges, _POSITIONS) * self.foreground.view(_POSITIONS, _POSITIONS)
+        weights = functional.normalize(strength(maps).flatten(1), p=1, dim=1)
+        centre = weights @ lattice(_POSITIONS, 2 / _POSITIONS, edges)
+        return patches(blur(blur(resized(maps, 16))), centre[:, None], 7, 1 / 4)[:, 0]
+
     def forward(self, images: Tensor) -> Description:
         edges = self.edges(images)
         raw, centres = self._patches(edges)
@@ -82,7 +89,7 @@ class PatchReader(nn.Module):
         logits = _SHARPNESS * shares**3 + _VETO * (shares + 0.005).log()
         logits = functional.pad(logits, (0, 1), value=_NO_ALARM)
         surest = (10 * beliefs.amax(dim=2, keepdim=True).log()).softmax(dim=1)
-        outline = coarse(edges)
+        outline = self.outline(edges)
         return Description(logits, logits[:, :0], outline, outline, (surest * centres).sum(dim=1))
 
     @torch.no_grad()
@@ -112,8 +119,3 @@ class PatchReader(nn.Module):
         surroundings = patches(blurred, centres, _SURROUNDING_CELLS, _SURROUNDING_SPACING)
         own = patches(edges, centres, _CELLS, _SPACING)
         return torch.cat([own, _SURROUNDING_WEIGHT * surroundings], dim=2), centres
-
-
-def coarse(edges: Tensor) -> Tensor:
-    """(B, ...): the whole picture, blurred until it shows little but shape and pose."""
-    return functional.avg_pool2d(resized(edges, 16), 4, 2).flatten(1)

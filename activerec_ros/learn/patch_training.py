@@ -15,14 +15,14 @@ from activerec_ros.learn.augment import put_down_anew
 from activerec_ros.learn.budget import Stage
 from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import set_learning_rate
-from activerec_ros.learn.patch_reader import PatchReader, coarse
+from activerec_ros.learn.patch_reader import PatchReader
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.view_encoder import Batches, ViewEncoder
 
 _RIVALS, _VIEWS_PER_RIVAL = 8, 16
 _SOFTNESS, _MOST_SOFTNESS = 0.6, 0.33
 """A patch that is this share of the usual distance from a rival makes that rival e times rarer."""
-_EXCUSED, _TIGHTENING = 0.8, 0.75
+_EXCUSED, _TIGHTENING = 0.9, 0.75
 """This share of the distance from the part's other placements is not held against a rival. Less
 remains then, so the softness shrinks."""
 _COPIES, _MOST_COPIED_PICTURES = 10, 6000
@@ -62,7 +62,7 @@ class PatchLessons:
         assert isinstance(reader, PatchReader)
         edges = torch.cat([reader.edges(images) for images, _ in pictures.batches()])
         reader.adapt(edges)
-        self._rivals = self._similar_views(coarse(edges))
+        self._rivals = self._similar_views(reader.outline(edges))
         self._bank = bank = torch.cat([reader.patches(chunk) for chunk in edges.split(_CHUNK)])
         copies, distances = list[Tensor](), list[Tensor]()
         wanted = int(np.clip(_MOST_COPIED_PICTURES // len(edges), 2, _COPIES))

@@ -103,3 +103,5 @@ class Trained:
     chosen_on_validation: bool
     notes: dict[str, Any]
     """Goes into the bundle's manifest."""
+    tested_on_photographs: bool = False
+    """Where a store mixes them with renders, they alone set its thresholds."""

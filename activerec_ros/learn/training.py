@@ -73,7 +73,7 @@ def train_bundle(
         rig=store.manifest.rig,
         size=store.manifest.size,
         radius=store.manifest.radius,
-        photographed=store.photographed,
+        photographed=_rests_on_photographs(run, trained),
         state_size=trained.model.state_size,
         stop=stop,
         checksums={name: checksum(graph) for name, graph in graphs.items()},
@@ -92,6 +92,13 @@ def train_bundle(
     write_manifest(manifest, out)  # last: only a finished bundle has a manifest
     (out / CHECKPOINT).unlink()
     return manifest
+
+
+def _rests_on_photographs(run: Run, trained: Trained) -> bool:
+    store = run.store
+    only_real = bool(store.real[store.split("train")].all())
+    calibrated = only_real or trained.tested_on_photographs or len(run.calibration_samples) > 0
+    return store.photographed and calibrated
 
 
 def _keep_freed_memory() -> None:

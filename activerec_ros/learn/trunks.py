@@ -64,7 +64,9 @@ class PretrainedTrunk(nn.Module):
 
         super().__init__()
         if not timm.is_model(name):
-            raise InputError(f"encoder '{name}' is neither auto, patches, small, wide nor a timm model")
+            raise InputError(
+                f"encoder '{name}' is neither auto, patches, small, wide nor a timm model"
+            )
         self.frozen = name.startswith("vit_")
         options = {"img_size": 14 * _PATCHES_PER_SIDE} if self.frozen else {}
         self._side = options.get("img_size")

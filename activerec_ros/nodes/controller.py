@@ -76,7 +76,13 @@ class Controller(LoopNode):
     def _on_belief(self, belief: Belief) -> None:
         if belief.status != "looking":
             self._on_fault(Fault(episode=belief.episode, cause="the episode is over"))
-        elif self._spoke:  # a late subscriber must not get that old fault beside the new answer
+            return
+        known = [message.episode for message in (self._move, self._ended) if message]
+        if belief.step == 0 and belief.episode not in known:  # from now on `stop` ends it
+            if self._move:
+                self._abort("another episode began")
+            self._move = Move(episode=belief.episode, step=0, view=None)
+        if self._spoke:  # a late subscriber must not get that old fault beside the new answer
             self.destroy_publisher(self._last_words)
             self._last_words = self.create_publisher(String, "prediction", latched())
             self._spoke = False

@@ -164,7 +164,7 @@ class Graph:
             arguments += ["-r", f"{topic}:=sim/{topic}"]
         if self._values["params_file"]:
             arguments += ["--params-file", self._values["params_file"]]
-        # As one parameter: rclpy drops `-p node:name` in a namespace, and lets files beat `-p name`.
+        # In one piece: rclpy drops `-p node:name` in a namespace, and lets files beat `-p name`.
         given = {
             s.name: self._given[s.name]
             for s in SETTINGS

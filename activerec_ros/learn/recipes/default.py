@@ -52,7 +52,13 @@ def train(run: Run, settings: Settings) -> Trained:
     stop = StopRule(max_views=views, familiar=FAMILIAR, unknown=seeing.unknown)
     notes = {"encoder": seeing.encoder, "inseparable": seeing.inseparable}
     final = avoiding_revisits(model, store.grid) if seeing.few_placements else model
-    return Trained(final, stop, chosen_on_validation=False, notes=notes)
+    return Trained(
+        final,
+        stop,
+        chosen_on_validation=False,
+        notes=notes,
+        tested_on_photographs=seeing.few_placements,
+    )
 
 
 def _holds_parts(store: ViewStore) -> bool:

@@ -1,0 +1,64 @@
+"""Stores that are no plain grid of renders, from the command line to the nodes."""
+
+import json
+import shutil
+
+from commands import activerec, activerec_json
+from deployment import MUGS, conversation
+
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.data.store import ViewStore
+from activerec_ros.sim.demo_parts import write_demo_parts
+
+
+def run(*arguments):
+    result = activerec(*arguments)
+    assert result.returncode == 0, result.stderr
+
+
+def copy_parts(folder, names):
+    write_demo_parts(folder / "all")
+    for name in names:
+        shutil.copytree(folder / "all" / name, folder / "cad" / name)
+    return folder / "cad"
+
+
+def test_renders_join_captures_and_a_store_is_replayed_as_the_camera(captured, tmp_path):
+    store, renders = shutil.copytree(captured / "store", tmp_path / "store"), tmp_path / "renders"
+    options = "--rig", captured / "rig.yaml", "--placements", 6
+    run("dataset", "meshes", copy_parts(tmp_path, MUGS), "--out", renders, *options)
+    for _ in range(2):
+        run("samples", store, "add", renders)
+    mixed = ViewStore(store)
+    assert (len(mixed.samples), len(mixed.split("train")), len(mixed.split("val"))) == (24, 12, 0)
+    run("train", store, "--out", tmp_path / "bundle", "--episodes", 2000)
+    assert Bundle(tmp_path / "bundle").manifest.photographed
+    result = activerec_json(
+        "sim", "--bundle", tmp_path / "bundle", "--objects", renders, "--episodes", 9
+    )
+    assert result["accuracy"] == 1
+
+
+def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
+    parts, store, bundle = copy_parts(tmp_path, MUGS[:2]), tmp_path / "store", tmp_path / "bundle"
+    run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 8)
+    run("train", store, "--out", bundle, "--episodes", 2000)
+    assert not json.loads((bundle / "manifest.json").read_text())["photographed"]
+    assert activerec_json("eval", bundle, store, "--moves", "sweep")["accuracy"][-1] > 0.9
+    options = "--objects", parts, "--episodes", 12, "--motor-failure", 0.2
+    result = activerec_json("sim", "--bundle", bundle, *options)
+    assert (result["finished"], result["mean_views"] > 1, result["accuracy"] > 0.9) == (
+        12,
+        True,
+        True,
+    )
+
+
+def test_the_emulator_writes_a_rig_file_that_works_and_replaces_no_other(tmp_path):
+    rig = tmp_path / "rig.yaml"
+    with conversation("emulate", "--out", rig, "--driver", "marlin") as (process, expect):
+        process.stdin.write(b"mug_star\n")
+        expect("On the table: mug_star")
+        run("doctor", "--rig", rig, "--move", "--picture", tmp_path / "seen.png")
+    rig.write_text("views: mine")
+    assert "never replaced" in activerec("emulate", "--out", rig).stderr
