@@ -24,7 +24,7 @@ class Console(LoopNode):
         self.create_subscription(String, "prediction", self._on_prediction, RELIABLE)
         self.create_subscription(String, "instruction", self._on_instruction, latched())
         threading.Thread(target=self._read_keys, daemon=True).start()
-        self.every(0.02, self._act)
+        self.every(0.1, self._act)
 
     def _read_keys(self) -> None:
         # Unbuffered, since a daemon thread that holds the buffer's lock aborts Python's exit.

@@ -17,8 +17,7 @@ from activerec_ros.nodes.joint_topics import JointTopics
 from activerec_ros.nodes.liveness import Liveness
 from activerec_ros.nodes.messages import Arrival, Belief, Fault, Move, prediction_text
 
-_POLL_SECONDS = 0.01
-_TOPIC_POLL_SECONDS = 0.1
+_IDLE_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.1, 0.015
 
 
 class Controller(LoopNode):
@@ -47,7 +46,8 @@ class Controller(LoopNode):
         self.listen("loop/belief", Belief, self._on_belief)
         self.listen("loop/fault", Fault, self._on_fault)
         Liveness(self, self._on_death)
-        self.every(_TOPIC_POLL_SECONDS if self._topics else _POLL_SECONDS, self._poll)
+        self.every(_IDLE_POLL_SECONDS, self._poll)
+        self._quick_polls = self.every(_BUSY_POLL_SECONDS, self._poll)
         self.create_service(Trigger, "stop", self._on_stop)
         self.create_service(Trigger, "home", self._on_home)
         self.create_service(Trigger, "done", self._on_done)
@@ -106,6 +106,10 @@ class Controller(LoopNode):
     def _poll(self) -> None:
         self._guarded(self._report_arrival)
         self.busy = self._pilot.moving
+        if self._topics or not self.busy:  # joint states trigger their own polls
+            self._quick_polls.cancel()
+        elif self._quick_polls.is_canceled():
+            self._quick_polls.reset()
         if self._driver.instruction != self._instruction:
             self._instruction = self._driver.instruction
             self._instructions.publish(String(data=self._instruction))
