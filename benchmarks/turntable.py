@@ -72,8 +72,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", metavar="MESHES", type=Path, help="a folder of meshes per class")
     parser.add_argument("work", metavar="WORK", type=Path, help="gets a folder for each run")
-    parser.add_argument("--episodes", type=int, default=120)
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--episodes", type=int, default=96)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     arguments = parser.parse_args()
     meshes = {file.label: load_mesh(file.path, file.up) for file in find_meshes(arguments.parts)}
     arguments.work.mkdir(parents=True, exist_ok=True)
@@ -84,7 +84,7 @@ def main() -> None:
             arguments.episodes,
             seed,
         )
-        for seed in range(arguments.seeds)
+        for seed in arguments.seeds
     )
     print_table("turntable", runs)
 

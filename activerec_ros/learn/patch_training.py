@@ -22,9 +22,12 @@ from activerec_ros.learn.view_encoder import Batches, ViewEncoder
 _RIVALS, _VIEWS_PER_RIVAL = 8, 16
 _SOFTNESS, _MOST_SOFTNESS = 0.6, 0.33
 """A patch that is this share of the usual distance from a rival makes that rival e times rarer."""
-_EXCUSED, _TIGHTENING = 0.9, 0.75
+_EXCUSED, _TIGHTENING = 0.65, 0.75
 """This share of the distance from the part's other placements is not held against a rival. Less
 remains then, so the softness shrinks."""
+_LUCK = 1.0, 1.5
+_SIMILAR, _PLAIN = 1.4, (0.5, 0.75)
+"""Between these shares of a class's clearest difference, a view starts to tell it."""
 _COPIES, _MOST_COPIED_PICTURES = 10, 6000
 _STEPS, _BATCH, _RATE, _NOISE = 1200, 2048, 5e-3, 0.4
 _CHUNK = 48
@@ -136,11 +139,28 @@ class PatchLessons:
         samples = self._pictures.samples
         same = (samples[self._rivals[seen, 0]] == samples[seen, None])[:, None, None]
         own = self._distances[seen, ..., 0, :].masked_fill(same, torch.inf).amin(3, keepdim=True)
-        excused = _EXCUSED * own.float().nan_to_num(posinf=0).minimum(distances)
-        tested = own.isfinite() * _EXCUSED
+        tested, own = own.isfinite() * _EXCUSED, own.float().nan_to_num(posinf=0)
+        # Two placements may happen to share a yaw. Then all patches match better, detail or not.
+        nearest = distances[..., 1:].mean(dim=2, keepdim=True).amin(dim=3, keepdim=True)
+        luck = (nearest / own.mean(dim=2, keepdim=True).clamp(min=1e-3)).clamp(*_LUCK)
+        excused = _EXCUSED * (luck * own).minimum(distances)
         logits = (excused - distances) / (softness.view(-1, 1, 1, 1) * (1 - _TIGHTENING * tested))
+        means = distances.mean(dim=(1, 2), keepdim=True)
+        similar = means < _SIMILAR * means[..., 1:].amin(dim=3, keepdim=True)
+        plain = _plainness(distances - excused, self._pictures.labels[seen]).view(-1, 1, 1, 1)
+        logits = torch.where(similar, logits.clamp(min=-1e4) * (1 - plain), logits)
         logits[..., 0] = 0
         return logits.softmax(dim=3)
+
+
+def _plainness(gaps: Tensor, labels: Tensor) -> Tensor:
+    """1 for a picture that differs from its look-alikes far less than its class's best ones do."""
+    clearest = gaps[..., 1:].amin(dim=3).topk(8, dim=2).values.mean(dim=(1, 2))
+    for label in labels.unique():
+        own = clearest[labels == label]
+        clearest[labels == label] = own / (own.topk(max(1, len(own) // 12)).values.mean() + 1e-6)
+    low, high = _PLAIN
+    return ((high - clearest) / (high - low)).clamp(0, 1)
 
 
 @torch.no_grad()
