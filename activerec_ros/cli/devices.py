@@ -3,6 +3,7 @@
 import argparse
 import os
 import queue
+import signal
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
@@ -29,6 +30,8 @@ class Devices(ExitStack):
         super().__init__()
         check_namespace(arguments.namespace)
         self._file, self._namespace = file, arguments.namespace
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # each halts the rig
+            signal.signal(number, signal.default_int_handler)
         os.environ.update(network_environment(arguments.network))
 
     @cached_property
