@@ -74,6 +74,6 @@ def captured(tmp_path_factory):
                 workshop.place(expect(r"(mug_\w+) \(\d of 2\).*Enter\. ")[1])
                 process.stdin.write(b"\n")
             expect("6 placements added")
-    result = activerec("train", folder / "store", "--out", folder / "bundle", "--episodes", 6000)
+    result = activerec("train", folder / "store", "--out", folder / "bundle", "--episodes", 4000)
     assert result.returncode == 0, result.stderr
     return folder

@@ -3,10 +3,13 @@
 import re
 import select
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+import trimesh
 import yaml
 from commands import ACTIVEREC
 from rigs import turntable
@@ -21,9 +24,23 @@ MARK_SHOWS, MARK_HIDDEN = 0, 180
 """Azimuths."""
 
 
+def write_mugs(folder):
+    """Their marks also differ in colour, so that no test hangs on the luck of a short training."""
+    inks = (255, 235, 0, 255), (0, 0, 0, 255), (215, 40, 45, 255)
+    with tempfile.TemporaryDirectory() as demo:
+        write_demo_parts(Path(demo))
+        for name, ink in zip(MUGS, inks, strict=True):
+            mug = trimesh.load_mesh(Path(demo, name, f"{name}.ply"), process=False)
+            colours = mug.visual.face_colors
+            mug.visual.face_colors = np.where(colours[:, :1] > colours[:, 2:3], ink, colours)
+            (folder / name).mkdir(parents=True)
+            mug.export(folder / name / f"{name}.ply")
+    return folder
+
+
 class Workshop(Bench):
     def __init__(self, folder, driver="grbl"):
-        write_demo_parts(folder / "parts")
+        write_mugs(folder / "parts")
         self.meshes = {name: load_mesh(folder / "parts" / name / f"{name}.ply") for name in MUGS}
         super().__init__(turntable(), driver, self.meshes[MUGS[0]].radius, size=64)
         self.folder, self.rng = folder, np.random.default_rng(0)

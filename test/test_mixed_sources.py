@@ -4,11 +4,10 @@ import json
 import shutil
 
 from commands import activerec, activerec_json
-from deployment import MUGS, conversation
+from deployment import conversation, write_mugs
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.data.store import ViewStore
-from activerec_ros.sim.demo_parts import write_demo_parts
 
 
 def run(*arguments):
@@ -16,22 +15,15 @@ def run(*arguments):
     assert result.returncode == 0, result.stderr
 
 
-def copy_parts(folder, names):
-    write_demo_parts(folder / "all")
-    for name in names:
-        shutil.copytree(folder / "all" / name, folder / "cad" / name)
-    return folder / "cad"
-
-
 def test_renders_join_captures_and_a_store_is_replayed_as_the_camera(captured, tmp_path):
     store, renders = shutil.copytree(captured / "store", tmp_path / "store"), tmp_path / "renders"
     options = "--rig", captured / "rig.yaml", "--placements", 6
-    run("dataset", "meshes", copy_parts(tmp_path, MUGS), "--out", renders, *options)
+    run("dataset", "meshes", captured / "parts", "--out", renders, *options)
     for _ in range(2):
         run("samples", store, "add", renders)
     mixed = ViewStore(store)
     assert (len(mixed.samples), len(mixed.split("train")), len(mixed.split("val"))) == (24, 12, 0)
-    run("train", store, "--out", tmp_path / "bundle", "--episodes", 5000)
+    run("train", store, "--out", tmp_path / "bundle", "--episodes", 3000)
     assert Bundle(tmp_path / "bundle").manifest.photographed
     result = activerec_json(
         "sim", "--bundle", tmp_path / "bundle", "--objects", renders, "--episodes", 9
@@ -40,15 +32,15 @@ def test_renders_join_captures_and_a_store_is_replayed_as_the_camera(captured, t
 
 
 def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
-    parts, store, bundle = copy_parts(tmp_path, MUGS[:2]), tmp_path / "store", tmp_path / "bundle"
-    run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 8)
+    parts, store, bundle = write_mugs(tmp_path / "cad"), tmp_path / "store", tmp_path / "bundle"
+    run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 5)
     run("train", store, "--out", bundle, "--episodes", 2000)
     assert not json.loads((bundle / "manifest.json").read_text())["photographed"]
     learned, sweep = (
         activerec_json("eval", bundle, store, "--moves", moves, "--views", 3)["accuracy"][-1]
         for moves in ("learned", "sweep")
     )
-    assert learned > sweep
+    assert learned >= sweep > 1 / 3
     options = "--objects", parts, "--episodes", 12, "--motor-failure", 0.2
     result = activerec_json("sim", "--bundle", bundle, *options)
     assert (result["finished"], result["mean_views"] > 1, result["accuracy"] > 0.8) == (

@@ -26,7 +26,9 @@ def test_the_exported_graphs_agree_with_torch(recipe, toy_store, tmp_path):
         toy_store, Budget(None, 500, time.monotonic()), rng, torch.device("cpu"), 0.05, tmp_path, ""
     )
     model = recipe.train(run, recipe.settings).model.eval()
-    graphs = {name: Graph(name, graph, 1) for name, graph in export_graphs(model, grid, 16).items()}
+    graphs = {
+        name: Graph(name, graph, 1) for name, graph in export_graphs(model, toy_store).items()
+    }
 
     def both(name, *inputs):
         with torch.no_grad():
