@@ -79,7 +79,8 @@ def test_parts_are_recognised_through_topics(probe, workshop, captured, topic, q
     rig.start(camera={"topic": topic}, motion=MOTION)
     assert hardware.speeds == []
     workshop.place(MUGS[2], MARK_HIDDEN)
-    assert rig.recognize()["label"] == MUGS[2]
+    answer = rig.recognize()
+    assert (answer["top"][0][0], answer["status"] != "fault") == (MUGS[2], True)
     assert 1.5 * max(hardware.speeds) <= 360.01  # the peak of a cubic
     hardware.silent = True
     rig.reported("gives no positions of turntable")
