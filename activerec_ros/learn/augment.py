@@ -5,6 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from activerec_ros.learn.model import to_grey
+
 _ROLL = 0.15
 _SHIFT = 0.08
 _WARPED_SHARE = 0.75
@@ -45,7 +47,7 @@ def put_down_anew(images: Tensor, strength: float = 1.0) -> Tensor:
     grid = functional.interpolate(knots, side, mode="bilinear", align_corners=True)
     images = _warp(images, grid.permute(0, 2, 3, 1))
     gain, frequency, phase, noise = _uniform(images, 4, count, 1, 1, 1)
-    grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3
+    grey = to_grey(images)
     # A wavy tone curve changes the contrast between faces, as moving the light does.
     tone = 0.25 * gain + 0.15 * (grey * (9 + 5 * frequency) + torch.pi * phase).sin()
     tint = 0.06 * _uniform(images, count, 3, 1, 1)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.learn.edges import blur, resized
+from activerec_ros.learn.model import to_grey
 
 _CANDIDATES = 16
 _LEAST_SHARE = 0.12
@@ -50,7 +51,7 @@ class Backdrop(nn.Module):
 
 
 def _slopes(images: Tensor) -> Tensor:
-    level = ((images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3 + 0.05).log()
+    level = (to_grey(images) + 0.05).log()
     level = functional.pad(level, (1, 1, 1, 1), mode="replicate")
     across, down = (
         level[..., 1:-1, 2:] - level[..., 1:-1, :-2],

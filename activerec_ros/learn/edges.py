@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from activerec_ros.learn.model import to_grey
+
 CHANNELS = 9
 _DIRECTIONS = 6
 CELLS = 64
@@ -32,7 +34,7 @@ class EdgeMap(nn.Module):
         self.register_buffer("hues", _COLOUR_WEIGHT * torch.tensor(_COLOUR_MIX)[..., None, None])
 
     def forward(self, images: Tensor, fine: bool) -> Tensor:
-        grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3 + 0.05
+        grey = to_grey(images) + 0.05
         level = grey.log()
         squares = functional.conv2d(
             functional.pad(level, (1, 1, 1, 1), mode="replicate"), self.derivatives

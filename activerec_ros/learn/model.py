@@ -20,6 +20,11 @@ def to_channels(pictures: Tensor) -> Tensor:
     return pictures.permute(0, 3, 1, 2).float() / 255
 
 
+def to_grey(images: Tensor) -> Tensor:
+    """(B, 3, H, W) -> (B, 1, H, W)"""
+    return (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3
+
+
 def fast_math(device: torch.device) -> torch.autocast:
     """bfloat16, where the hardware has it and it is therefore faster."""
     if device.type == "cuda":

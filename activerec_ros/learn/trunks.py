@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.learn.model import to_grey
 
 TRAINED_FROM_SCRATCH = {"small": (16, 32, 64, 128), "wide": (32, 64, 128, 256)}
 """The channels of each stage; every stage halves the picture."""
@@ -14,7 +15,7 @@ _DETAIL_GAIN = 20.0
 
 def fine_detail(images: Tensor) -> Tensor:
     """(B, 1, H, W): local contrast, saturated so that a faint inner edge counts like an outline."""
-    grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3
+    grey = to_grey(images)
     padded = functional.pad(grey, (1, 1, 1, 1), mode="replicate")
     rows = padded[..., 2:] + padded[..., 1:-1] + padded[..., :-2]
     mean = (rows[..., 2:, :] + rows[..., 1:-1, :] + rows[..., :-2, :]) / 9
