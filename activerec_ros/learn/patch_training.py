@@ -1,8 +1,4 @@
-"""Trains a patch reader on a few placements of each part.
-
-A patch of a body that look-alikes share says nothing of the class, whatever its label. So each
-patch is looked for in the other classes' most similar views, and taught as "any of these".
-"""
+"""Trains a patch reader on a few placements of each part."""
 
 from dataclasses import dataclass
 
@@ -16,18 +12,11 @@ from activerec_ros.learn.budget import Stage
 from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import set_learning_rate
 from activerec_ros.learn.patch_reader import PatchReader
+from activerec_ros.learn.patch_targets import Matches, patch_targets
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.view_encoder import Batches, ViewEncoder
 
 _RIVALS, _VIEWS_PER_RIVAL = 8, 16
-_SOFTNESS, _MOST_SOFTNESS = 0.6, 0.33
-"""A patch that is this share of the usual distance from a rival makes that rival e times rarer."""
-_EXCUSED, _TIGHTENING = 0.65, 0.75
-"""This share of the distance from the part's other placements is not held against a rival. Less
-remains then, so the softness shrinks."""
-_LUCK = 1.0, 1.5
-_SIMILAR, _PLAIN = 1.4, (0.5, 0.75)
-"""Between these shares of a class's clearest difference, a view starts to tell it."""
 _COPIES, _MOST_COPIED_PICTURES = 10, 6000
 _STEPS, _BATCH, _RATE, _NOISE = 1200, 2048, 5e-3, 0.4
 _CHUNK = 48
@@ -81,7 +70,8 @@ class PatchLessons:
         """Trains it on the pictures that `seen` marks, and shows it what is familiar."""
         reader, run = encoder.reader, self._run
         assert isinstance(reader, PatchReader)
-        patches, targets = self._patches[seen].flatten(0, 2), self._targets(seen).flatten(0, 2)
+        patches = self._patches[seen].flatten(0, 2)
+        targets = patch_targets(self._matches(seen)).flatten(0, 2)
         classes = self._pictures.labels[self._rivals[seen, :, 0]]
         per_picture = len(patches) // len(classes)
         optimizer = torch.optim.AdamW(reader.classifier.parameters(), weight_decay=0.1, fused=True)
@@ -129,38 +119,15 @@ class PatchLessons:
         )
         return (squares / dimensions).clamp(min=0).half()
 
-    def _targets(self, seen: Tensor) -> Tensor:
-        """(seen pictures, copies, patches, rivals)"""
-        hidden = ~seen[self._rivals[seen]][:, None, None]
-        distances = self._distances[seen].masked_fill(hidden, torch.inf).amin(dim=4).float()
-        usual = distances[..., 1:].mean(dim=(1, 2)).amin(dim=1)
-        softness = (_SOFTNESS * usual).clamp(0.02, _MOST_SOFTNESS)
-        # What the part's own other placements lack as well is only this placement's pose or light.
-        samples = self._pictures.samples
-        same = (samples[self._rivals[seen, 0]] == samples[seen, None])[:, None, None]
-        own = self._distances[seen, ..., 0, :].masked_fill(same, torch.inf).amin(3, keepdim=True)
-        tested, own = own.isfinite() * _EXCUSED, own.float().nan_to_num(posinf=0)
-        # Two placements may happen to share a yaw. Then all patches match better, detail or not.
-        nearest = distances[..., 1:].mean(dim=2, keepdim=True).amin(dim=3, keepdim=True)
-        luck = (nearest / own.mean(dim=2, keepdim=True).clamp(min=1e-3)).clamp(*_LUCK)
-        excused = _EXCUSED * (luck * own).minimum(distances)
-        logits = (excused - distances) / (softness.view(-1, 1, 1, 1) * (1 - _TIGHTENING * tested))
-        means = distances.mean(dim=(1, 2), keepdim=True)
-        similar = means < _SIMILAR * means[..., 1:].amin(dim=3, keepdim=True)
-        plain = _plainness(distances - excused, self._pictures.labels[seen]).view(-1, 1, 1, 1)
-        logits = torch.where(similar, logits.clamp(min=-1e4) * (1 - plain), logits)
-        logits[..., 0] = 0
-        return logits.softmax(dim=3)
-
-
-def _plainness(gaps: Tensor, labels: Tensor) -> Tensor:
-    """1 for a picture that differs from its look-alikes far less than its class's best ones do."""
-    clearest = gaps[..., 1:].amin(dim=3).topk(8, dim=2).values.mean(dim=(1, 2))
-    for label in labels.unique():
-        own = clearest[labels == label]
-        clearest[labels == label] = own / (own.topk(max(1, len(own) // 12)).values.mean() + 1e-6)
-    low, high = _PLAIN
-    return ((high - clearest) / (high - low)).clamp(0, 1)
+    def _matches(self, seen: Tensor) -> Matches:
+        rivals, samples = self._rivals[seen], self._pictures.samples
+        distances = self._distances[seen].masked_fill_(~seen[rivals][:, None, None], torch.inf)
+        same = (samples[rivals[:, 0]] == samples[seen, None])[:, None, None]
+        elsewhere = distances[..., 0, :].masked_fill(same, torch.inf).amin(dim=3, keepdim=True)
+        closest = distances.mean(dim=2).mean(dim=1).argmin(dim=2, keepdim=True)
+        twins = (seen.cumsum(0) - 1)[rivals.gather(2, closest)[..., 0]]
+        labels = self._pictures.labels[seen]
+        return Matches(distances.amin(dim=4).float(), elsewhere.float(), twins, labels)
 
 
 @torch.no_grad()
