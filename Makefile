@@ -12,7 +12,7 @@ endif
 .PHONY: demo test setup colcon-env rig-env check clean
 
 demo: .venv/demo.done
-	$(BIN)/activerec sim $(ARGS)
+	$(BIN)/activerec sim --monitor $(ARGS)
 
 test: .venv/setup.done
 	$(BIN)/python -m pytest $(ARGS)

@@ -10,6 +10,7 @@ ROS_WHEELS = [
     "std-msgs",
     "std-srvs",
     "trajectory-msgs",
+    "visualization-msgs",
 ]
 
 
@@ -29,7 +30,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed"]},
+    package_data={"": ["py.typed", "*.html", "*.css", "*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -49,10 +50,11 @@ setup(
     ],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
+        "ros-kilted": [f"ros-kilted-{name}" for name in ROS_WHEELS],
         "sim": [
             "cascadio",
             "charset-normalizer",
-            "joblib>=1.4",
+            "loky>=3.5",
             "networkx",
             "pillow",
             "pybullet>=3.2.6",
@@ -60,8 +62,27 @@ setup(
             "scipy",
             "trimesh>=5",
         ],
-        "train": ["onnx", "onnxscript", "timm>=1.0.15", "torch>=2.9", "torchvision"],
-        "test": ["build", "colcon-ros", "hypothesis", "psutil", "pytest"],
+        "train": [
+            "jinja2",
+            "loky>=3.5",
+            "matplotlib>=3.6",
+            "onnx",
+            "onnxscript",
+            "tensorboard",
+            "timm>=1.0.15",
+            "torch>=2.9",
+            "torchvision",
+        ],
+        "cluster": ["distributed"],
+        "test": [
+            "build",
+            "colcon-ros",
+            "distributed",
+            "hypothesis",
+            "playwright",
+            "psutil",
+            "pytest",
+        ],
         "dev": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-pyserial"],
     },
     zip_safe=False,

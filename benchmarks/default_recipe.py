@@ -17,7 +17,8 @@ from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.faults import FaultRates
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.episodes import run_episodes
-from activerec_ros.evaluate.scores import class_numbers, evaluate
+from activerec_ros.evaluate.movers import learned, random
+from activerec_ros.evaluate.scores import best_sweep, class_numbers, evaluate, summarize
 
 HEAVY_FAULTS = FaultRates(motor_failure=0.3, unreported=1, occlusion=0.3)
 
@@ -85,10 +86,8 @@ class Sections:
     def disturbance(self, seed: int) -> Rows:
         store = self._store("lookalikes")
         for kind in ("none", "random", "adversary"):
-            recipe = self.bench.folder / f"{kind}.yaml"
-            recipe.write_text(f"method: default\ndisturbance: {kind}\n")
-            bundle = self.bench.bundle(store, recipe=recipe, episodes=40_000, seed=seed)
-            (episodes,) = run_episodes(bundle, store, store.split("test"), 8, faults=HEAVY_FAULTS)
+            bundle = self.bench.bundle(store, f"disturbance={kind}", episodes=40_000, seed=seed)
+            (episodes,) = run_episodes(bundle, store, store.split("test"), 8, faults=[HEAVY_FAULTS])
             ends = episodes.stopped(bundle.manifest.stop)
             right = 100 * (ends.guesses == store.labels[episodes.samples]).mean()
             yield f"% best guess right, and views, `{kind}`", [right, ends.views.mean()]
@@ -98,17 +97,18 @@ class Sections:
 
 
 def against_baselines(bundle: Bundle, store: ViewStore) -> Rows:
-    learned = evaluate(bundle, store)
-    yield "% right after 1 to 5 views, learned moves", 100 * np.array(learned["accuracy"][:5])
-    for moves in ("random", "sweep"):
-        accuracy = evaluate(bundle, store, moves, views=5)["accuracy"]
-        yield f"% right after 1 to 5 views, {moves} moves", 100 * np.array(accuracy)
-    stop = learned["stop"]
+    rule = bundle.manifest.stop
+    ways = {"learned": learned, "random": random, "sweep": best_sweep(bundle, store, 5)}
+    results = run_episodes(bundle, store, store.split("test"), rule.max_views, [*ways.values()])
+    scores = [summarize(episodes, store.labels[episodes.samples], rule) for episodes in results]
+    for name, own in zip(ways, scores, strict=True):
+        yield f"% right after 1 to 5 views, {name} moves", 100 * np.array(own["accuracy"][:5])
+    stop = scores[0]["stop"]
     yield "% right, stopping early", 100 * stop["accuracy"]
     yield "views, stopping early", stop["mean_views"]
     yield "% confident", 100 * stop["answered"]
     yield "% wrong among the confident", 100 * stop["confident_error"]
-    yield "% unknown", 100 * stop["statuses"].get("unknown", 0) / learned["episodes"]
+    yield "% unknown", 100 * stop["statuses"].get("unknown", 0) / scores[0]["episodes"]
 
 
 def planner_views(bundle: Bundle, store: ViewStore) -> float:

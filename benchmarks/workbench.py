@@ -28,11 +28,13 @@ class Workbench:
             _activerec("dataset", kind, source, "--out", out, *options)
         return ViewStore(out)
 
-    def bundle(self, store: ViewStore, **options: object) -> Bundle:
-        settings = "-".join(f"{key}={Path(str(value)).name}" for key, value in options.items())
-        out = self.folder / f"{store.folder.name}-{settings}"
+    def bundle(self, store: ViewStore, *changes: str, **options: object) -> Bundle:
+        """`changes` are for `--set`."""
+        settings = [f"{key}={Path(str(value)).name}" for key, value in options.items()]
+        out = self.folder / "-".join([store.folder.name, *settings, *changes])
         if not (out / "manifest.json").exists():
             flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
+            flags += [f"--set={change}" for change in changes]
             _activerec("train", store.folder, "--out", out, "--resume", *flags)
         return Bundle(out, threads=0)
 

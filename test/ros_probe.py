@@ -33,9 +33,8 @@ class Probe:
             self.run(name, [*command(name), "--ros-args", *graph.ros_arguments(name)])
 
     def run(self, name, command, **options):
-        self.processes[name] = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
-        )
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True} | options
+        self.processes[name] = subprocess.Popen(command, **options)
         return self.processes[name]
 
     def record(self, topic, kind=String, qos=RELIABLE):

@@ -7,6 +7,7 @@ from rigs import turntable
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.placement import Placement
+from activerec_ros.data.importing import Destination
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
 from activerec_ros.data.store import ViewStore
 from activerec_ros.sim.meshes import load_mesh
@@ -70,7 +71,9 @@ def test_a_part_stands_on_the_table_at_its_true_size(tmp_path, monkeypatch):
     rig = turntable(views={"azimuths": 1, "elevations": [0]}, camera=camera)
     monkeypatch.setattr(Placement, "random", lambda *_: Placement())
     import_meshes(
-        tmp_path / "parts", tmp_path / "store", RenderSettings(rig, size=80, placements=1)
+        tmp_path / "parts",
+        Destination(tmp_path / "store"),
+        RenderSettings(rig, size=80, placements=1),
     )
     rows, columns = np.nonzero(ViewStore(tmp_path / "store").pictures(0, 0)[..., 0] < 230)
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (
@@ -80,4 +83,6 @@ def test_a_part_stands_on_the_table_at_its_true_size(tmp_path, monkeypatch):
         49,
     )  # a pixel is 1 mm
     with pytest.raises(InputError, match="check --unit"):
-        import_meshes(tmp_path / "parts", tmp_path / "other", RenderSettings(rig, unit="m"))
+        import_meshes(
+            tmp_path / "parts", Destination(tmp_path / "other"), RenderSettings(rig, unit="m")
+        )

@@ -11,8 +11,9 @@ STARTS = 20
 def calibrated(confidence, wrong, rate=0.05):
     """Each unit has many episodes, all alike, as the starts of one object nearly are."""
     units = np.arange(len(wrong)).repeat(STARTS)
+    zeros = np.zeros((len(units), 1))
     episodes = Episodes(
-        units, wrong[units, None].astype(int), confidence[units, None], np.zeros((len(units), 1))
+        units, wrong[units, None].astype(int), confidence[units, None], *[zeros] * 3
     )
     return calibrate(
         StopRule(max_views=1, error_rate=rate), episodes, np.zeros(len(units), int), units

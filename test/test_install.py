@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import pytest
 from commands import activerec, activerec_json
 
-from activerec_ros.nodes.graph import NODES, SETTINGS, Graph
+from activerec_ros.nodes.graph import ALL_NODES, SETTINGS, Graph
 
 ROOT = Path(__file__).parents[1]
 
@@ -62,6 +62,7 @@ def test_ros_finds_the_package_and_the_demo_runs_outside_the_checkout(installed)
 
     share = get_package_share_path("activerec_ros")
     assert (share / "launch" / "sim.launch.py").is_file()
+    assert {"page.html", "page.js"} <= {path.name for path in installed.rglob("monitor/*")}
     assert ElementTree.parse(share / "package.xml").findtext("export/build_type") == "ament_python"
     where = "from activerec_ros.core.resources import share_folder; print(share_folder())"
     assert activerec("-c", where, command=[sys.executable]).stdout.strip() == str(share)
@@ -116,13 +117,19 @@ def test_the_launch_file_needs_nothing_that_the_systems_python_lacks():
             for node in ast.walk(ast.parse(path.read_text()))
             if isinstance(node, ast.ImportFrom)
         ]
-        ours = {node.module for node in imports if not node.module.startswith(("launch", "typing"))}
-        assert ours <= {"activerec_ros.nodes.graph", "activerec_ros.nodes.launching"}
+        ours = {
+            node.module
+            for node in imports
+            if not node.module.startswith(("launch", "typing", "functools"))
+        }
+        assert {name.split(".")[-1] for name in ours} <= {"graph", "launching", "resources"}
     subprocess.run(
         [sys.executable, "-S", "-c", "import activerec_ros.nodes.graph"], cwd=ROOT, check=True
     )
     assert not (ROOT / "launch" / "__init__.py").exists()
-    assert sorted(NODES) == sorted(path.name for path in (ROOT / "resource" / "nodes").iterdir())
+    assert sorted(ALL_NODES) == sorted(
+        path.name for path in (ROOT / "resource" / "nodes").iterdir()
+    )
 
 
 def test_launch_arguments_parse_and_only_lan_leaves_this_machine():

@@ -7,7 +7,8 @@ from commands import activerec
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.rig_file import load_rig
-from activerec_ros.data import mesh_import
+from activerec_ros.data import importing
+from activerec_ros.data.importing import Destination
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
 from activerec_ros.data.store import ViewStore
 
@@ -22,7 +23,7 @@ def write_balls(folder, radii):
 
 
 def areas(tmp_path, radii):
-    import_meshes(write_balls(tmp_path / "in", radii), tmp_path / "out", SETTINGS)
+    import_meshes(write_balls(tmp_path / "in", radii), Destination(tmp_path / "out"), SETTINGS)
     store = ViewStore(tmp_path / "out")
     return (store.pictures(np.arange(len(radii)), 0) < 250).mean(axis=(1, 2, 3))
 
@@ -51,7 +52,9 @@ def test_splits_are_by_object_unless_a_class_has_only_one(tmp_path):
         "given/g.stl": 1,
     }
     import_meshes(
-        write_balls(tmp_path / "in", radii), tmp_path / "out", replace(SETTINGS, placements=6)
+        write_balls(tmp_path / "in", radii),
+        Destination(tmp_path / "out"),
+        replace(SETTINGS, placements=6),
     )
     store = ViewStore(tmp_path / "out")
     splits = {name: {s.split for s in store.samples if s.object == name} for name in radii}
@@ -66,20 +69,20 @@ def test_splits_are_by_object_unless_a_class_has_only_one(tmp_path):
 def test_an_interrupted_import_resumes_to_the_same_store(tmp_path, monkeypatch):
     source = write_balls(tmp_path / "in", {"a/a.stl": 1, "b/b.stl": 2})
     settings = replace(SETTINGS, placements=15)
-    import_meshes(source, tmp_path / "whole", settings)
+    import_meshes(source, Destination(tmp_path / "whole"), settings)
 
-    def interrupt(done, total):
-        if done > 10:
+    def interrupt(share):
+        if share > 0.3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(mesh_import, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(importing, "_COMMIT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        import_meshes(source, tmp_path / "cut", settings, interrupt)
+        import_meshes(source, Destination(tmp_path / "cut", interrupt), settings)
     with pytest.raises(InputError, match="incomplete"):
         ViewStore(tmp_path / "cut")
     with pytest.raises(InputError, match="never replaced"):
-        import_meshes(source, tmp_path / "cut", replace(settings, seed=1))
-    import_meshes(source, tmp_path / "cut", settings)
+        import_meshes(source, Destination(tmp_path / "cut"), replace(settings, seed=1))
+    import_meshes(source, Destination(tmp_path / "cut"), settings)
     for name in ("manifest.json", "pictures.bin"):
         assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 

@@ -57,14 +57,14 @@ def test_fault_rates_change_while_it_runs(probe):
     probe.until(lambda: outcomes[-1]["faults"] == 2 * outcomes[-1]["views"] - 1 > 1)
 
 
-@pytest.mark.parametrize("victim", ["camera", "policy", "controller", "recognizer"])
+@pytest.mark.parametrize("victim", ["camera", "policy", "controller", "recognizer", "sim"])
 def test_episodes_go_on_once_a_killed_node_is_back(probe, victim):
     outcomes = probe.record("sim/outcome", qos=latched(1000))
     probe.start(timeout=1.0)
     probe.until(lambda: any(outcome["status"] == "confident" for outcome in outcomes))
     probe.processes[victim].kill()
     probe.processes[victim].communicate()
-    if victim != "recognizer":
+    if victim not in ("recognizer", "sim"):
         probe.until(lambda: outcomes[-1]["status"] == "fault")
     probe.start([victim], timeout=1.0)
     before = len(outcomes)

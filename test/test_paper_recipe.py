@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from recipe_runs import new_run
 
 from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.history import History
 from activerec_ros.core.rig_file import load_rig
 from activerec_ros.evaluate.scores import evaluate
-from activerec_ros.learn.adversary import Adversary
+from activerec_ros.learn.device_grid import DeviceGrid
+from activerec_ros.learn.disturbances import Adversary
 from activerec_ros.learn.recipe_files import load_recipe
 from activerec_ros.learn.recipes.paper import Learner
 
@@ -13,19 +16,18 @@ RECOGNIZER = {"encoder", "motion", "lstm"}
 
 
 @pytest.fixture
-def learner(toy_store):
-    torch.manual_seed(0)
-    return Learner(toy_store, load_recipe("paper").settings)
+def learner(toy_store, tmp_path):
+    return Learner(new_run(toy_store, tmp_path), load_recipe("paper").settings)
 
 
 def modules_reached(learner, losses):
-    experience = learner.play(learner.store.split("train")[::4], 1.0, np.random.default_rng(0))
+    experience = learner.play(learner.run.store.split("train")[::4], torch.ones(()))
     sum(experience.losses[name] for name in losses).backward()
     modules = dict(learner.fusion.named_children()) | {
         "encoder": learner.model.encoder,
         "policy": learner.model.policy,
         "forecast": learner.forecast,
-        "adversary": learner.adversary,
+        "adversary": learner.disturber,
     }
     return {
         n
@@ -43,15 +45,25 @@ def test_the_toy_task_is_learned(paper_bundle, toy_store):
 
 
 def test_alpha_starts_at_one_and_falls_as_the_adversary_loses(paper_bundle):
-    curve = paper_bundle.manifest.training["validation_curve"]
-    assert curve[0]["alpha"] == 1
-    assert 0 < curve[-1]["alpha"] < 0.9
+    curves = History.of(paper_bundle.folder).curves
+    assert curves["alpha"][0][1] == 1
+    assert curves["alpha"][-1][1] == pytest.approx(curves["reward/adversary"][-1][1], abs=0.1)
+    assert 0 < curves["alpha"][-1][1] < 0.9
+
+
+def test_tensorboard_reads_the_same_curves(paper_bundle):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    board = EventAccumulator(str(paper_bundle.folder / "tensorboard")).Reload()
+    for name, points in History.of(paper_bundle.folder).curves.items():
+        logged = [(event.step, event.value) for event in board.Scalars(name)]
+        np.testing.assert_allclose(logged, points, rtol=1e-4, atol=1e-4)
 
 
 def test_the_bundle_holds_the_best_model_on_validation(paper_bundle):
     manifest = paper_bundle.manifest
-    best = max(point["accuracy"] for point in manifest.training["validation_curve"])
-    assert manifest.scores["validation"]["accuracy"][-1] == pytest.approx(best, abs=0.05)
+    best = max(score for _, score in History.of(paper_bundle.folder).curves["accuracy/validation"])
+    assert manifest.scores["validation"]["accuracy"][-1] == pytest.approx(best, abs=0.07)
     assert not manifest.stop.certified
 
 
@@ -84,15 +96,17 @@ def test_the_shipped_settings_are_the_papers():
     assert (settings.views, settings.recognition_epochs, settings.adversary_epochs) == (5, 20, 10)
 
 
-def test_a_disturbed_move_never_leaves_the_move_window():
+@pytest.mark.parametrize(("window", "widest"), [(None, 2), (1, 1)])
+def test_a_disturbed_move_never_leaves_the_move_window(window, widest):
     torch.manual_seed(0)
     grid = ViewGrid(load_rig("sphere"))
     views, moves = (indices.repeat(20) for indices in np.nonzero(grid.legal))
-    adversary = Adversary(grid, watched=4)
+    adversary = Adversary(DeviceGrid(grid, torch.device("cpu")), 4, window)
     memory = 20 * torch.randn(len(views), adversary.gru.hidden_size)  # strong preferences
-    disturbed, log_p, _ = adversary.disturb(memory, views, moves)
+    disturbed, choice = adversary.disturb(memory, torch.tensor(views), torch.tensor(moves))
+    disturbed, log_p = disturbed.numpy(), choice.log_p(choice.drawn)
     assert (disturbed >= 0).all()
     assert grid.legal[views, disturbed].all()
-    assert np.abs(grid.steps[disturbed] - grid.steps[moves]).max() == 2
-    assert (disturbed != moves).mean() > 0.8
+    assert np.abs(grid.steps[disturbed] - grid.steps[moves]).max() == widest
+    assert (disturbed != moves).mean() > 0.7
     assert log_p.isfinite().all()

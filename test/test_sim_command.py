@@ -3,6 +3,7 @@ import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from commands import ACTIVEREC, activerec, activerec_json
 
@@ -51,6 +52,16 @@ def test_ctrl_c_ends_everything_cleanly(probe, options):
     assert "Traceback" not in process.stderr.read()
     assert len(children) == 5 * len(options)
     assert not any(Path(f"/proc/{child}").exists() for child in children)
+
+
+def test_a_killed_node_is_started_again(probe):
+    outcomes = probe.record("sim/outcome")
+    options = "--namespace", probe.namespace, "--processes", "--speed", "20"
+    parent = psutil.Process(probe.run("cli", [*ACTIVEREC, "sim", *options]).pid)
+    probe.until(lambda: outcomes)
+    next(child for child in parent.children() if "policy" in child.cmdline()).kill()
+    probe.until(lambda: outcomes[-1]["status"] == "fault")
+    probe.until(lambda: outcomes[-1]["status"] == "confident")
 
 
 def test_a_second_simulator_in_the_same_namespace_leaves(probe):

@@ -8,6 +8,7 @@ from activerec_ros.core.faults import FaultRates
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.resources import demo_bundle
+from activerec_ros.data.importing import Destination
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
 from activerec_ros.data.store import ViewStore
 from activerec_ros.sim.demo_parts import write_demo_parts
@@ -20,7 +21,7 @@ def rig(tmp_path, monkeypatch):
     """A simulation of one stored sample, and that sample's store."""
     write_demo_parts(tmp_path / "parts")
     mug, manifest = tmp_path / "parts" / "mug_heart", Bundle(demo_bundle()).manifest
-    import_meshes(mug, tmp_path / "store", RenderSettings(manifest.rig, placements=1))
+    import_meshes(mug, Destination(tmp_path / "store"), RenderSettings(manifest.rig, placements=1))
     store = ViewStore(tmp_path / "store")
     monkeypatch.setattr(Placement, "random", lambda rng: store.samples[0].placement)
     with closing(Simulation(manifest.model_copy(update={"radius": None}))) as simulation:

@@ -1,31 +1,23 @@
 """What holds for every recipe."""
 
-import time
-
 import numpy as np
 import pytest
 import torch
 from commands import activerec, activerec_json
+from recipe_runs import trained_briefly
 
 from activerec_ros.core.bundle import Graph
 from activerec_ros.core.errors import InputError
-from activerec_ros.learn.budget import Budget
+from activerec_ros.core.history import History
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import load_recipe
-from activerec_ros.learn.run import Run
 from activerec_ros.learn.training import TrainingOptions, train_bundle
 
-RECIPES = pytest.mark.parametrize("recipe", ["paper", "default"])
 
-
-@RECIPES
+@pytest.mark.parametrize("recipe", ["paper-stop", "default"])
 def test_the_exported_graphs_agree_with_torch(recipe, toy_store, tmp_path):
-    torch.manual_seed(0)
-    rng, grid, recipe = np.random.default_rng(0), toy_store.grid, load_recipe(recipe)
-    run = Run(
-        toy_store, Budget(None, 500, time.monotonic()), rng, torch.device("cpu"), 0.05, tmp_path, ""
-    )
-    model = recipe.train(run, recipe.settings).model.eval()
+    rng, grid = np.random.default_rng(0), toy_store.grid
+    model = trained_briefly(toy_store, tmp_path, recipe, episodes=500)[0].model.eval()
     graphs = {
         name: Graph(name, graph, 1) for name, graph in export_graphs(model, toy_store).items()
     }
@@ -48,7 +40,7 @@ def test_the_exported_graphs_agree_with_torch(recipe, toy_store, tmp_path):
             previous = views
 
 
-@RECIPES
+@pytest.mark.parametrize("recipe", ["paper", "default"])
 def test_an_interrupted_run_resumes_to_the_same_bundle(recipe, toy_store, tmp_path):
     options = TrainingOptions(recipe, episodes=1500, seed=3)
     whole = train_bundle(toy_store, tmp_path / "whole", options)
@@ -65,9 +57,9 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(recipe, toy_store, tmp_pa
         train_bundle(
             toy_store, tmp_path / "cut", TrainingOptions(recipe, episodes=1500), resume=True
         )
-    assert (
-        train_bundle(toy_store, tmp_path / "cut", options, resume=True).checksums == whole.checksums
-    )
+    resumed = train_bundle(toy_store, tmp_path / "cut", options, resume=True)
+    assert resumed.checksums == whole.checksums
+    assert History.of(tmp_path / "cut").visits == History.of(tmp_path / "whole").visits
     with pytest.raises(InputError, match="never replaced"):
         train_bundle(toy_store, tmp_path / "cut", options, resume=True)
 
@@ -86,7 +78,8 @@ def test_the_commands_train_for_minutes_and_score(toy_store, tmp_path):
     ("text", "message"),
     [
         ("method: paper\nweights: {forcast: 0}", "weights.forcast: unknown key"),
-        ("method: papr", "method must be one of default, paper"),
+        ("method: papr", "method must be one of default, flar"),
+        ("method: random-views\ndisturbance: uniform", "only learned moves can be disturbed"),
     ],
 )
 def test_a_bad_recipe_file_names_the_cause(tmp_path, text, message):

@@ -2,12 +2,18 @@
 
 import argparse
 import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_setting
 from activerec_ros.nodes.graph import SEED, Setting
+
+if TYPE_CHECKING:
+    from activerec_ros.data.importing import Destination
 
 log = logging.getLogger(__name__)
 _PATTERN = "{label}/{object}/{_}-{polar}-{azimuth}.jpg"
@@ -16,19 +22,10 @@ _PATTERN = "{label}/{object}/{_}-{polar}-{azimuth}.jpg"
 def register(commands: Any) -> None:
     parser = commands.add_parser("dataset", help="make a view store")
     kinds = parser.add_subparsers(title="sources", metavar="SOURCE", required=True)
-    meshes = kinds.add_parser("meshes", help="render a folder of meshes")
-    meshes.add_argument("source", metavar="SRC", type=Path, help="has a folder of meshes per class")
-    meshes.add_argument("--out", metavar="STORE", type=Path, required=True, help="a new folder")
-    add_setting(
-        meshes, Setting("rig", "sphere", "a shipped rig, or a YAML file"), metavar="NAME|FILE"
-    )
-    add_setting(meshes, Setting("size", 64, "side of the pictures", limits=(16, 512)), metavar="PX")
-    placements = Setting(
-        "placements", 1, "of each object (default: 80 per class)", limits=(1, 10_000)
-    )
-    add_setting(meshes, placements, metavar="N", default=None)
+
+    meshes = _add_source(kinds, "meshes", "render a folder of meshes", rig="sphere", size=64)
+    _add_placements(meshes)
     for setting in (
-        Setting("yaw", "random", "of each placement", choices=("random", "aligned")),
         Setting(
             "scale",
             "auto",
@@ -39,23 +36,22 @@ def register(commands: Any) -> None:
         Setting(
             "unit", "mm", "of the meshes, if the rig gives a distance", choices=("mm", "m", "in")
         ),
-        SEED,
     ):
         add_setting(meshes, setting)
     meshes.set_defaults(run=render_meshes)
 
-    photos = kinds.add_parser("photos", help="import photographs")
-    photos.add_argument("source", metavar="SRC", type=Path)
-    photos.add_argument("--out", metavar="STORE", type=Path, required=True, help="a new folder")
+    photos = _add_source(kinds, "photos", "import photographs", rig=None, size=128)
     naming = photos.add_mutually_exclusive_group()
     naming.add_argument("--pattern", default=_PATTERN, help=f"of the paths (default {_PATTERN})")
     naming.add_argument("--csv", metavar="FILE", type=Path, help="has a row for each photograph")
-    photos.add_argument("--rig", metavar="NAME|FILE", help="that took them; else it is inferred")
-    add_setting(
-        photos, Setting("size", 128, "side of the pictures", limits=(16, 512)), metavar="PX"
-    )
-    add_setting(photos, SEED)
     photos.set_defaults(run=import_photographs)
+
+    panoramas = _add_source(kinds, "panoramas", "cut up equirectangular pictures", "panorama", 64)
+    _add_placements(panoramas)
+    panoramas.set_defaults(run=cut_panoramas)
+
+    features = _add_source(kinds, "features", "import your own .npy features", "panorama", None)
+    features.set_defaults(run=import_arrays, scheduler=None)
 
     demo = kinds.add_parser(
         "demo-parts", help="write the demo's meshes, ready for `dataset meshes`"
@@ -64,8 +60,33 @@ def register(commands: Any) -> None:
     demo.set_defaults(run=write_parts)
 
 
+def _add_source(
+    kinds: Any, name: str, about: str, rig: str | None, size: int | None
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = kinds.add_parser(name, help=about)
+    parser.add_argument("source", metavar="SRC", type=Path, help="has a folder per class")
+    parser.add_argument("--out", metavar="STORE", type=Path, required=True, help="a new folder")
+    about_rig = f"a shipped rig, or a YAML file (default: {rig or 'inferred'})"
+    parser.add_argument("--rig", metavar="NAME|FILE", default=rig, help=about_rig)
+    if size:
+        side = Setting("size", size, "side of the pictures", limits=(16, 512))
+        add_setting(parser, side, metavar="PX")
+    add_setting(parser, SEED)
+    return parser
+
+
+def _add_placements(parser: argparse.ArgumentParser) -> None:
+    placements = Setting(
+        "placements", 1, "of each file (default: 80 per class)", limits=(1, 10_000)
+    )
+    add_setting(parser, placements, metavar="N", default=None)
+    add_setting(
+        parser, Setting("yaw", "random", "of each placement", choices=("random", "aligned"))
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster to do the work")
+
+
 def render_meshes(arguments: argparse.Namespace) -> None:
-    from activerec_ros.cli.progress import progress_bar
     from activerec_ros.core.rig_file import load_rig
     from activerec_ros.data.mesh_import import RenderSettings, import_meshes
 
@@ -79,14 +100,29 @@ def render_meshes(arguments: argparse.Namespace) -> None:
         seed=arguments.seed,
         unit=arguments.unit,
     )
-    with progress_bar() as report:
-        skipped = import_meshes(
-            arguments.source,
-            arguments.out,
-            settings,
-            lambda done, total: report("rendering", done / total),
-        )
+    with _destination(arguments, "rendering") as out:
+        skipped = import_meshes(arguments.source, out, settings)
     _summarize(arguments.out, skipped, "Meshes")
+
+
+def cut_panoramas(arguments: argparse.Namespace) -> None:
+    from activerec_ros.core.rig_file import load_rig
+    from activerec_ros.data.panorama_import import PanoramaSettings, import_panoramas
+
+    rig, aligned = load_rig(arguments.rig), arguments.yaw == "aligned"
+    settings = PanoramaSettings(rig, arguments.size, arguments.placements, aligned, arguments.seed)
+    with _destination(arguments, "cutting") as out:
+        skipped = import_panoramas(arguments.source, out, settings)
+    _summarize(arguments.out, skipped, "Panoramas")
+
+
+def import_arrays(arguments: argparse.Namespace) -> None:
+    from activerec_ros.core.rig_file import load_rig
+    from activerec_ros.data.feature_import import import_features
+
+    with _destination(arguments, "reading") as out:
+        skipped = import_features(arguments.source, out, load_rig(arguments.rig), arguments.seed)
+    _summarize(arguments.out, skipped, "Arrays")
 
 
 def import_photographs(arguments: argparse.Namespace) -> None:
@@ -108,6 +144,16 @@ def import_photographs(arguments: argparse.Namespace) -> None:
     _summarize(arguments.out, skipped, "Sets of pictures")
 
 
+@contextmanager
+def _destination(arguments: argparse.Namespace, activity: str) -> Iterator["Destination"]:
+    from activerec_ros.cli.progress import progress_bar
+    from activerec_ros.data.importing import Destination
+    from activerec_ros.data.workers import Workers
+
+    with Workers(arguments.scheduler) as workers, progress_bar() as report:
+        yield Destination(arguments.out, partial(report, activity), workers)
+
+
 def _summarize(out: Path, skipped: list[str], what: str) -> None:
     from activerec_ros.data.store import ViewStore
 
@@ -127,4 +173,7 @@ def write_parts(arguments: argparse.Namespace) -> None:
     from activerec_ros.sim.demo_parts import write_demo_parts
 
     require_unused(arguments.out)
-    write_demo_parts(arguments.out)
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=arguments.out.parent) as draft:
+        write_demo_parts(Path(draft) / "parts")
+        (Path(draft) / "parts").replace(arguments.out)

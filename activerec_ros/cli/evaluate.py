@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from activerec_ros.cli.options import add_json, add_setting
+from activerec_ros.cli.options import VIEW_LIMIT, add_json, add_setting
 from activerec_ros.nodes.graph import FAULT_SETTINGS, SEED, Setting
 
 
@@ -14,8 +14,7 @@ def register(commands: Any) -> None:
     parser.add_argument("store", metavar="STORE", type=Path)
     moves = ("learned", "random", "largest", "sweep")
     add_setting(parser, Setting("moves", "learned", "how views are chosen", choices=moves))
-    views = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
-    add_setting(parser, views, metavar="T", default=None)
+    add_setting(parser, VIEW_LIMIT, metavar="T", default=None)
     for setting in (*FAULT_SETTINGS, SEED):
         add_setting(parser, setting)
     add_json(parser)

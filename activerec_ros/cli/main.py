@@ -1,6 +1,7 @@
 """Parses the command line, runs a subcommand, and turns errors into one line."""
 
 import argparse
+import errno
 import json
 import logging
 import os
@@ -14,6 +15,7 @@ from activerec_ros.cli import (
     emulate,
     evaluate,
     node,
+    report,
     rig,
     samples,
     sim,
@@ -23,9 +25,18 @@ from activerec_ros.cli import (
 from activerec_ros.core.errors import InputError
 
 _EXTRAS = {
-    "ros": ("rclpy", "diagnostic_msgs", "sensor_msgs", "std_msgs", "std_srvs", "trajectory_msgs"),
-    "sim": ("joblib", "PIL", "pybullet", "scipy", "trimesh"),
-    "train": ("onnx", "onnxscript", "timm", "torch"),
+    "ros": (
+        "rclpy",
+        "diagnostic_msgs",
+        "sensor_msgs",
+        "std_msgs",
+        "std_srvs",
+        "trajectory_msgs",
+        "visualization_msgs",
+    ),
+    "cluster": ("dask", "distributed"),
+    "sim": ("loky", "PIL", "pybullet", "scipy", "trimesh"),
+    "train": ("jinja2", "matplotlib", "onnx", "onnxscript", "tensorboard", "timm", "torch"),
 }
 
 
@@ -40,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
         dataset,
         train,
         evaluate,
+        report,
         doctor,
         capture,
         samples,
@@ -67,11 +79,14 @@ def main() -> int:
         os.dup2(2, 1)
     try:
         result = arguments.run(arguments)
-    except (InputError, OSError) as error:
+    except InputError as error:
         return _fail(str(error))
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return _fail(f"{error}{': free some space, then repeat the command' * full}")
     except ModuleNotFoundError as error:
         for extra, modules in _EXTRAS.items():
-            if error.name in modules:
+            if str(error.name).split(".")[0] in modules:
                 advice = "source ROS 2, or " * (extra == "ros")
                 return _fail(f"{error.name} is missing: {advice}install the [{extra}] extra")
         raise

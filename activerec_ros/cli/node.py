@@ -3,12 +3,12 @@
 import argparse
 from typing import Any
 
-from activerec_ros.nodes.graph import NODES
+from activerec_ros.nodes.graph import ALL_NODES
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("node", help="run a single node")
-    parser.add_argument("name", choices=NODES)
+    parser.add_argument("name", choices=ALL_NODES)
     parser.add_argument(
         "ros_arguments", nargs=argparse.REMAINDER, help="--ros-args and what follows it"
     )

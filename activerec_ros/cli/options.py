@@ -6,6 +6,8 @@ from typing import Any
 from activerec_ros.core.errors import InputError
 from activerec_ros.nodes.graph import SETTINGS, Setting, settings_of
 
+VIEW_LIMIT = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
+
 
 def add_setting(parser: argparse.ArgumentParser, setting: Setting, **overrides: Any) -> None:
     def parse(text: str) -> Any:

@@ -14,8 +14,11 @@ def register(commands: Any) -> None:
     parser.add_argument("--out", metavar="BUNDLE", type=Path, required=True, help="a new folder")
     add_setting(
         parser,
-        Setting("recipe", "default", "a shipped recipe, or a YAML file"),
+        Setting("recipe", "default", "a shipped recipe, a YAML file, or a method in a Python file"),
         metavar="NAME|FILE",
+    )
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", default=[], help="changes a recipe's setting"
     )
     budget = parser.add_mutually_exclusive_group()
     minutes = "of wall time for the whole command (default: 5 to 20, by the size of the store)"
@@ -38,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.data.store import ViewStore
 
     store = ViewStore(arguments.store)  # a wrong path fails before torch has taken seconds to load
+    from activerec_ros.learn.team import Dismissed
     from activerec_ros.learn.training import TrainingOptions, train_bundle
 
     options = TrainingOptions(
@@ -46,11 +50,15 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.episodes,
         arguments.error_rate,
         arguments.seed,
+        tuple(arguments.set),
     )
-    with progress_bar() as report:
-        manifest = train_bundle(
-            store, arguments.out, options, arguments.resume, report, arguments.started
-        )
+    try:
+        with progress_bar() as report:
+            manifest = train_bundle(
+                store, arguments.out, options, arguments.resume, report, arguments.started
+            )
+    except Dismissed:
+        return
     print(f"{arguments.out}: trained in {manifest.training['seconds']:.0f} s.")
     if scores := manifest.scores.get("validation"):
         stop = scores["stop"]

@@ -9,12 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from activerec_ros.core.documents import Document, read_manifest
+from activerec_ros.core.documents import Document, member, read_manifest
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.networks import GRAPHS
 from activerec_ros.core.rig import Rig
 from activerec_ros.core.stopping import StopRule
+
+_MOST_GRAPH_BYTES = 1 << 31
 
 
 class BundleManifest(Document):
@@ -28,7 +30,7 @@ class BundleManifest(Document):
     """As in the view store that it was trained on."""
     photographed: bool = False
     """Real pictures of every class went into its thresholds, and not only renders."""
-    state_size: int = Field(ge=1)
+    state_size: int = Field(ge=1, le=1 << 20)
     stop: StopRule
     checksums: dict[str, str]
     """SHA-256 of each graph."""
@@ -85,8 +87,9 @@ class Bundle:
         return Graph("policy", self._graph("policy"), self._threads)
 
     def _graph(self, name: str) -> bytes:
-        path = self.folder / f"{name}.onnx"
-        content = path.read_bytes() if path.is_file() else b""
+        path = member(self.folder, f"{name}.onnx")
+        whole = path.is_file() and path.stat().st_size < _MOST_GRAPH_BYTES
+        content = path.read_bytes() if whole else b""
         if checksum(content) != self.manifest.checksums.get(name):
             raise InputError(f"{path} is missing or damaged: copy the whole bundle again")
         return content
@@ -101,11 +104,28 @@ class Graph:
         options.intra_op_num_threads = threads
         # Idle threads that spin take the cores from the other graphs and nodes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        self._inputs, self._outputs = GRAPHS[name]
+        # A graph could name any file as its weights. Below this path there are none.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", os.devnull
+        )
+        options.log_severity_level = 4  # errors are raised as well
+        self._name, (self._inputs, self._outputs) = name, GRAPHS[name]
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no base of their own
+            raise self._refusal(error) from None
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        return list(self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True))))
+        try:
+            return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+        except Exception as error:
+            raise self._refusal(error) from None
+
+    def _refusal(self, error: Exception) -> InputError:
+        return InputError(
+            f"the bundle's {self._name}.onnx does not run ({' '.join(str(error).split())}): "
+            "upgrade onnxruntime, or train it again"
+        )
 
 
 def checksum(content: bytes) -> str:

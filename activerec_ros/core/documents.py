@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from activerec_ros.core.errors import InputError
 
 MANIFEST = "manifest.json"
+_MOST_YAML_BYTES, _MOST_MANIFEST_BYTES = 1 << 20, 1 << 28
+_DRAFT = ".draft"
 
 
 class Document(BaseModel):
@@ -49,25 +51,37 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _MOST_YAML_BYTES:
+        raise InputError(f"{path} is larger than 1 MiB, so it is no file of settings")
     try:
         with path.open("rb") as file:
             content = yaml.load(file, _UniqueKeyLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold 'key: value' lines")
     return content
 
 
-def read_manifest(kind: type[D], folder: Path) -> D:
+def member(folder: Path, name: str) -> Path:
+    """A file of a store or a bundle. It may be a link only if the manifest is linked alike."""
+    path = folder / name
+    if path.resolve().parent != (folder / MANIFEST).resolve().parent:
+        raise InputError(f"{path} links to a file outside its folder: copy that file in")
+    return path
+
+
+def read_manifest(kind: type[D], folder: Path, file: str = MANIFEST) -> D:
     """`kind` has `format` and `version` fields, whose defaults say what this release reads."""
     name, version = (kind.model_fields[key].default for key in ("format", "version"))
-    path = folder / MANIFEST
+    path = member(folder, file)
     if not path.is_file():
-        raise InputError(f"{folder} is no {name}: it has no {MANIFEST}")
+        raise InputError(f"{folder} is no {name}: it has no {file}")
+    if path.stat().st_size > _MOST_MANIFEST_BYTES:
+        raise InputError(f"{path} is larger than 256 MiB: make a {name} of fewer samples")
     try:
         content = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}): copy or make it again") from None
     if not isinstance(content, dict) or content.get("format") != name:
         raise InputError(f"{folder} is no {name}: check the order of the arguments")
@@ -81,18 +95,28 @@ def read_manifest(kind: type[D], folder: Path) -> D:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """A crash or a full disk leaves the old file whole."""
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}{_DRAFT}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_manifest(manifest: Document, folder: Path) -> None:
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
 
 
-def require_unused(folder: Path) -> None:
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists and is never replaced: choose another --out")
+def require_new_file(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} already exists and is never replaced: remove or rename it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def require_unused(path: Path) -> None:
+    """A folder that is empty but for what a crash left half written counts as unused."""
+    if path.is_file() or any(entry.suffix != _DRAFT for entry in path.glob("*")):
+        raise InputError(f"{path} already exists and is never replaced: choose another --out")

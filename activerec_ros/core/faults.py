@@ -1,12 +1,12 @@
 """The fault model that training, evaluation and the simulator share."""
 
 from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from activerec_ros.core.documents import Document
-from activerec_ros.core.grid import ViewGrid
 
 _BACKGROUND_TOLERANCE = 12
 
@@ -20,32 +20,51 @@ class FaultRates(Document):
     """Share of views that are partly covered."""
 
 
+Indices = TypeVar("Indices", bound=Any)
+"""Of NumPy, or of torch."""
+
+
+class MoveTables(Protocol[Indices]):
+    """A `ViewGrid`, or its tables on a training device."""
+
+    next_view: Indices
+    stay: int
+
+    def uniform(self, rng: np.random.Generator, *shape: int) -> Indices: ...
+
+    def random_moves(self, views: Indices, rng: np.random.Generator) -> Indices: ...
+
+
 @dataclass(frozen=True)
-class Positions:
+class Positions(Generic[Indices]):
     """Where the rig is in a batch of episodes. The two part ways after an unreported failure."""
 
-    true: np.ndarray
-    reported: np.ndarray
+    true: Indices
+    reported: Indices
 
 
 def make_moves(
-    grid: ViewGrid,
-    at: Positions,
-    moves: np.ndarray,
+    grid: MoveTables[Indices],
+    at: Positions[Indices],
+    moves: Indices,
     rates: FaultRates,
     rng: np.random.Generator,
-    where: np.ndarray | bool = True,
-) -> tuple[Positions, np.ndarray]:
+    where: Indices | bool = True,
+) -> tuple[Positions[Indices], Indices]:
     """The new positions, and which moves failed. Only those marked by `where` can fail."""
     made = heard = moves
-    failed = np.zeros(len(moves), bool)
+    failed = moves < 0
     if rates.motor_failure:
-        failure, stall, silence = rng.random((3, len(moves)))
-        failed = where & (failure < rates.motor_failure)
+        failure, stall, silence = grid.uniform(rng, 3, len(moves))
+        failed = (failure < rates.motor_failure) & where
         slips = grid.random_moves(at.reported, rng)
-        made = np.where(failed, np.where(stall < 0.5, grid.stay, slips), moves)
-        heard = np.where(silence < rates.unreported, moves, made)
+        made = _either(failed, _either(stall < 0.5, grid.stay, slips), moves)
+        heard = _either(silence < rates.unreported, moves, made)
     return Positions(grid.next_view[at.true, made], grid.next_view[at.reported, heard]), failed
+
+
+def _either(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    return condition * chosen + ~condition * otherwise
 
 
 def occlude(pictures: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A rig compiled into tables that NumPy and torch both index. Angles are in radians."""
 
 from collections import deque
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,6 +56,7 @@ class ViewGrid:
         self.continuous = np.array([j is rig.joints.azimuth and not j.limits for j in joints])
         self.speeds = np.radians([joint.speed for joint in joints])
         self.steps: np.ndarray | None = None
+        self._turned: dict[int, np.ndarray] = {}
         if rig.views.azimuths:
             self._compile_grid(rig.views.azimuths, len(rig.views.elevations))
         else:
@@ -101,11 +103,29 @@ class ViewGrid:
         """The view at azimuth zero that is nearest to the horizon."""
         return int(np.abs(wrap(self.angles)).sum(axis=1).argmin())
 
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """(V, 2) row and column on a chart, which has the highest elevation at the top."""
+        azimuths, elevations = self.angles.round(6).T
+        ranks = [
+            np.unique(a, return_inverse=True)[1] for a in (-elevations, azimuths % (2 * np.pi))
+        ]
+        return np.stack(ranks, axis=1)
+
     def change(self, start: ArrayLike, end: ArrayLike) -> np.ndarray:
         """(..., 2) from one view to another; the azimuth takes the short way round."""
         change = self.angles[np.asarray(end)] - self.angles[np.asarray(start)]
         change[..., 0] = wrap(change[..., 0])
         return change
+
+    def before_turning(self, yaw: float) -> np.ndarray:
+        """(V,) for an object turned by `yaw`: the nearest view of the same side, unturned."""
+        degrees = round(np.degrees(yaw)) % 360
+        if degrees not in self._turned:
+            # A little more, so that all views of a grid break a tie the same way.
+            angles = self.angles - [np.radians(degrees + 0.01), 0]
+            self._turned[degrees] = np.abs(wrap(angles[:, None] - self.angles)).sum(2).argmin(1)
+        return self._turned[degrees]
 
     def travel_seconds(self, joint_change: np.ndarray) -> np.ndarray:
         return np.asarray((np.abs(joint_change) / self.speeds).max(axis=-1))
@@ -148,6 +168,9 @@ class ViewGrid:
                     f"{source}: no moves lead to and from the viewpoint at azimuth {azimuth:g}, "
                     f"elevation {elevation:g}: add one in between, or name it under safe_to"
                 )
+
+    def uniform(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
+        return rng.random(shape)
 
     def random_moves(self, views: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         legal = self.legal[views]

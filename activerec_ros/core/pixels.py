@@ -1,10 +1,13 @@
 """Decodes the pixel formats of `sensor_msgs/Image`, without cv_bridge and its NumPy ABI."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from activerec_ros.core.errors import InputError
 
+_MOST_FILE_BYTES = 1 << 28
 _COLOURS = {
     "rgb": (3, None),
     "bgr": (3, cv2.COLOR_BGR2RGB),
@@ -49,11 +52,19 @@ def decode_raw(
 
 def decode_file(data: memoryview | bytes, name: object) -> np.ndarray:
     """JPEG, PNG and the like, turned upright as their EXIF data says."""
-    content = np.frombuffer(data, np.uint8)
-    bgr = cv2.imdecode(content, cv2.IMREAD_COLOR) if len(content) else None
+    try:
+        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error:  # empty, or of over 2^30 pixels
+        bgr = None
     if bgr is None:
         raise InputError(f"{name} cannot be read as a picture")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def read_picture(path: Path) -> np.ndarray:
+    if path.stat().st_size > _MOST_FILE_BYTES:
+        raise InputError(f"{path} is larger than 256 MiB: scale it down")
+    return decode_file(path.read_bytes(), path)
 
 
 def encode_file(rgb: np.ndarray, suffix: str = ".png") -> bytes:

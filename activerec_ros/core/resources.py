@@ -2,8 +2,18 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from activerec_ros.core.errors import InputError
+
+ARM_JOINTS = ["pan", "shoulder", "elbow", "forearm", "wrist", "flange"]
+
+
+class RobotModel(NamedTuple):
+    urdf: Path
+    joints: list[str]
+    arm: bool
+    """Otherwise its two joints are the view's azimuth and elevation."""
 
 
 @cache
@@ -15,15 +25,27 @@ def share_folder() -> Path:
     raise FileNotFoundError(f"share/{package.name} is missing: reinstall the package")
 
 
+def shipped_configs(kind: str) -> dict[str, Path]:
+    paths = (share_folder() / "config" / f"{kind}s").glob("*.yaml")
+    return dict(sorted((path.stem, path) for path in paths))
+
+
 def find_config(kind: str, name_or_file: str | Path) -> Path:
     """A shipped `config/<kind>s/<name>.yaml`, or the user's own file."""
-    shipped = {p.stem: p for p in sorted((share_folder() / "config" / f"{kind}s").glob("*.yaml"))}
+    shipped = shipped_configs(kind)
     path = shipped.get(str(name_or_file), Path(name_or_file))
     if not path.is_file():
         raise InputError(
             f"no {kind} '{name_or_file}': give a YAML file or one of {', '.join(shipped)}"
         )
     return path
+
+
+def robot_model(arm_joints: list[str]) -> RobotModel:
+    """Any arm but the shipped one is stood in for by the two-joint rig, with the same views."""
+    if arm_joints == ARM_JOINTS:
+        return RobotModel(share_folder() / "sim" / "arm.urdf", ARM_JOINTS, True)
+    return RobotModel(share_folder() / "sim" / "rig.urdf", ["turntable", "tilt"], False)
 
 
 def demo_bundle() -> Path:

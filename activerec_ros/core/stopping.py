@@ -26,15 +26,14 @@ class StopRule(Document):
     """Held-out data showed, at 90% confidence, that confident answers keep the error rate."""
 
     def status(self, confidence: ArrayLike, novelty: ArrayLike, views: ArrayLike) -> np.ndarray:
-        """A `Status` for each element."""
-        confidence, novelty, views = np.broadcast_arrays(confidence, novelty, views)
-        sure = (
-            (confidence >= self.confidence) & (novelty <= self.familiar) & (views >= self.min_views)
-        )
-        return np.select(
-            [sure, views < self.max_views, novelty > self.unknown],
-            ["confident", "looking", "unknown"],
-            "unsure",
+        """A `Status` for each element. A novelty below zero is a policy's own "stop" action."""
+        confidence, novelty, views = map(np.asarray, (confidence, novelty, views))
+        stops = novelty < 0
+        sure = (confidence >= self.confidence) & (novelty <= self.familiar)
+        sure = sure & (stops | (views >= self.min_views))
+        last = np.where(novelty > self.unknown, "unknown", "unsure")
+        return np.where(
+            sure, "confident", np.where(stops | (views >= self.max_views), last, "looking")
         )
 
     def limited_to(self, views: int) -> "StopRule":

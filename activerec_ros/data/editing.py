@@ -10,7 +10,7 @@ import numpy as np
 from activerec_ros.core.documents import read_manifest
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.pixels import decode_file
+from activerec_ros.core.pixels import read_picture
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.data.episode_log import LoggedEpisode
 from activerec_ros.data.store import Sample, StoreWriter, ViewStore
@@ -78,7 +78,7 @@ def add_episode(folder: Path, source: Path, label: str) -> None:
     if not views or max(views) >= grid.views:
         raise InputError(f"{source} holds no views of its rig")
     files = [source / f"{number + 1}.png" for number in range(len(views))]
-    pictures = np.array([decode_file(file.read_bytes(), file) for file in files])
+    pictures = np.array([read_picture(file) for file in files])
     directions = grid.camera_axes()[:, :, 2]
     nearest = (directions @ directions[views].T).argmax(axis=1)
     nearest[views] = np.arange(len(views))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.pixels import decode_file
+from activerec_ros.core.pixels import read_picture
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.photo_grid import arrange
@@ -55,7 +55,7 @@ def import_photos(
         writer.manifest = manifest  # an interrupted import starts over
         for done, (shoot, split) in enumerate(_splits(list(whole), seed).items()):
             try:
-                frames = (decode_file(file.read_bytes(), file) for file in whole[shoot])
+                frames = map(read_picture, whole[shoot])
                 block = np.array([preprocess(frame, size, rig.camera.crop) for frame in frames])
             except (InputError, OSError) as error:
                 skipped.append(f"{shoot.object}: {error}")
@@ -66,6 +66,7 @@ def import_photos(
                 )
             progress((done + 1) / len(whole))
         if not writer.samples:
+            writer.discard()
             raise InputError(f"no object could be read. {skipped[-1]}")
         writer.commit(complete=True)
     return skipped

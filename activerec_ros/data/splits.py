@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
+from activerec_ros.core.listing import ClassFile
 from activerec_ros.data.store import Split
-from activerec_ros.sim.catalog import MeshFile
 
 SAMPLES_PER_CLASS = 80
 """Without `--placements`, objects are put down again until their class has this many samples."""
@@ -17,9 +18,9 @@ _PLACEMENT_SHARES: dict[Split, float] = {"test": 0.15, "val": 0.35}
 
 
 def plan_splits(
-    files: list[MeshFile], placements: int | None, rng: np.random.Generator
+    files: Sequence[ClassFile], placements: int | None, rng: np.random.Generator
 ) -> dict[str, list[Split]]:
-    """For each mesh's name, the split of each of its placements."""
+    """For each file's name, the split of each of its placements."""
     classes = defaultdict(list)
     for file in files:
         classes[file.label].append(file)
@@ -30,7 +31,7 @@ def plan_splits(
 
 
 def _plan_class(
-    files: list[MeshFile], placements: int, rng: np.random.Generator
+    files: Sequence[ClassFile], placements: int, rng: np.random.Generator
 ) -> dict[str, list[Split]]:
     given = {file.split for file in files}
     training = [files[i] for i in rng.permutation(len(files)) if files[i].split in (None, "train")]

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
@@ -11,16 +11,19 @@ from pydantic import Field, NonNegativeInt, model_validator
 from activerec_ros.core.documents import (
     MANIFEST,
     Document,
+    member,
     read_manifest,
     require_unused,
     write_manifest,
 )
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.features import MOST_FEATURES
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.rig import Rig
 
 Split = Literal["train", "val", "test", "removed"]
+Source = Literal["render", "photo", "capture"]
 PICTURES = "pictures.bin"
 
 
@@ -31,7 +34,7 @@ class Sample(Document):
     object: str
     split: Split
     placement: Placement | None = None
-    source: Literal["render", "photo", "capture"] = "render"
+    source: Source = "render"
     face: int = 1
     """Numbers the faces that an object was captured resting on."""
     views: tuple[NonNegativeInt, ...] | None = None
@@ -51,6 +54,10 @@ class StoreManifest(Document):
     """The mesh length that fills a picture; None if each mesh was scaled to fill it."""
     layout: list[tuple[NonNegativeInt, Literal[0, 1, 2, 3]]]
     """For each view: its picture in a block, and the anticlockwise quarter turns to give it."""
+    scenes: bool = False
+    """The camera looks outwards, at places and not at objects."""
+    features: int | None = Field(None, ge=1, le=MOST_FEATURES)
+    """Each picture is really this many numbers; see `core.features`."""
     samples: list[Sample] = []
 
     @model_validator(mode="after")
@@ -60,11 +67,10 @@ class StoreManifest(Document):
         return self
 
     @classmethod
-    def for_photographs(cls, rig: Rig, size: int, job: str = "") -> "StoreManifest":
+    def for_photographs(cls, rig: Rig, size: int, job: str = "", **more: Any) -> "StoreManifest":
         """Each view has a picture of its own."""
-        return cls(
-            job=job, rig=rig, size=size, layout=[(v, 0) for v in range(len(rig.views.angles))]
-        )
+        layout = [(view, 0) for view in range(len(rig.views.angles))]
+        return cls(job=job, rig=rig, size=size, layout=layout, **more)
 
     @property
     def block_shape(self) -> tuple[int, int, int, int]:
@@ -90,12 +96,11 @@ class ViewStore:
         self.labels = np.array([numbers.get(sample.label, -1) for sample in self.samples])
         self._picture, self._turns = np.array(self.manifest.layout).T
         shape = (len(self.samples), *self.manifest.block_shape)
+        path = member(self.folder, PICTURES)
         try:
-            self._blocks = np.asarray(np.memmap(self.folder / PICTURES, np.uint8, "r", shape=shape))
+            self.blocks = np.asarray(np.memmap(path, np.uint8, "r", shape=shape))
         except (ValueError, FileNotFoundError):
-            raise InputError(
-                f"{self.folder / PICTURES} is missing or cut short: copy it again"
-            ) from None
+            raise InputError(f"{path} is missing or cut short: copy it again") from None
 
     def split(self, name: Split) -> np.ndarray:
         """The numbers of its whole samples. Beside photographs, renders only ever train."""
@@ -116,12 +121,17 @@ class ViewStore:
     def pictures(self, samples: np.ndarray | int, views: np.ndarray | int) -> np.ndarray:
         """(..., size, size, 3) RGB bytes; the two indices broadcast."""
         samples, views = np.broadcast_arrays(samples, views)
-        pictures = self._blocks[samples.ravel(), self._picture[views.ravel()]]
+        pictures = self.blocks[samples.ravel(), self._picture[views.ravel()]]
         pixels = pictures.view("V3")  # moving whole pixels is several times faster than bytes
         for turns in (1, 2, 3):
             chosen = self._turns[views.ravel()] == turns
             pixels[chosen] = np.rot90(pixels[chosen], turns, axes=(1, 2))
         return np.asarray(pictures.reshape(*samples.shape, *pictures.shape[1:]))
+
+    def object_views(self, samples: np.ndarray) -> np.ndarray:
+        """(samples, views): the view that would show the same of the object at a yaw of zero."""
+        placements = (self.samples[i].placement for i in samples)
+        return np.array([self.grid.before_turning(p.yaw if p else 0) for p in placements])
 
     def distinct_views(self) -> tuple[np.ndarray, np.ndarray]:
         """One view for each stored picture, and for every view the index of its own among those."""
@@ -172,7 +182,7 @@ class StoreWriter:
             folder.mkdir(parents=True, exist_ok=True)
             write_manifest(new, folder)
         read_manifest(StoreManifest, folder)
-        self._file = (folder / PICTURES).open("ab")
+        self._file = member(folder, PICTURES).open("ab")
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -207,6 +217,12 @@ class StoreWriter:
         os.fsync(self._file.fileno())
         update = {"samples": self.samples, "complete": complete}
         write_manifest(self.manifest.model_copy(update=update), self._folder)
+
+    def discard(self) -> None:
+        """Frees the folder of a store that never got a sample."""
+        assert not self.samples
+        for name in (PICTURES, MANIFEST):
+            (self._folder / name).unlink()
 
     def close(self) -> None:
         self._file.close()

@@ -1,22 +1,73 @@
-"""Spreads work over all cores."""
+"""Spreads work over this machine's cores, or over a Dask cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+import loky
 
 from activerec_ros.core.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_TASKS_AHEAD = 8
+"""For each worker. Results wait in memory until it is their turn."""
+_CONNECT_SECONDS = 10
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def map_in_order(
-    work: Callable[[Task], Result], tasks: Sequence[Task]
-) -> Iterator[Result | InputError]:
-    """A task with bad input yields its error, and the others go on."""
-    parallel = Parallel(n_jobs=-1, return_as="generator", batch_size=1, pre_dispatch="4*n_jobs")
-    yield from parallel(delayed(_attempt)(work, task) for task in tasks)
+class Workers(ExitStack):
+    """Args:
+    scheduler: the address of a Dask scheduler, whose workers see the same files as we do.
+    """
+
+    def __init__(self, scheduler: str | None = None) -> None:
+        super().__init__()
+        self._cluster: Any = None
+        self._deaths: tuple[type[Exception], ...] = (BrokenExecutor,)
+        if scheduler:
+            import distributed
+
+            try:
+                client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS)
+            except (OSError, ValueError):
+                raise InputError(f"no Dask scheduler answers at {scheduler}") from None
+            self._cluster, self._deaths = self.enter_context(client), (distributed.KilledWorker,)
+
+    def map(
+        self, work: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> Iterator[Result | InputError]:
+        """In order. A task with bad input yields its error, and the others go on."""
+        cores = sum(self._cluster.nthreads().values()) if self._cluster else loky.cpu_count()
+        running: deque[Future[Result | InputError]] = deque()
+        try:
+            for number, task in enumerate(tasks):
+                try:
+                    pool = self._pool()
+                    for ahead in tasks[number + len(running) : number + 1 + _TASKS_AHEAD * cores]:
+                        running.append(pool.submit(_attempt, work, ahead))
+                    result = running.popleft().result()
+                except self._deaths:
+                    running.clear()
+                    result = self._alone(work, task)
+                yield result
+        finally:
+            if running and not self._cluster:
+                loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+    def _alone(self, work: Callable[[Task], Result], task: Task) -> Result | InputError:
+        """A dying worker takes others' tasks with it, so only a second death blames this one."""
+        try:
+            return self._pool().submit(_attempt, work, task).result()
+        except self._deaths:
+            return InputError(f"{task} crashed its worker twice: is there too little memory?")
+
+    def _pool(self) -> Executor:
+        if self._cluster:
+            return self._cluster.get_executor(pure=False)
+        return loky.get_reusable_executor(env=_ONE_THREAD)
 
 
 def _attempt(work: Callable[[Task], Result], task: Task) -> Result | InputError:
@@ -24,3 +75,5 @@ def _attempt(work: Callable[[Task], Result], task: Task) -> Result | InputError:
         return work(task)
     except InputError as error:
         return error
+    except OSError as error:
+        return InputError(str(error))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -28,6 +30,10 @@ class Episodes:
     """(E, T)"""
     novelty: np.ndarray
     """(E, T)"""
+    true_belief: np.ndarray
+    """(E, T) in the object's own class."""
+    path: np.ndarray
+    """(E, T) the views that were really seen."""
 
     def stopped(self, rule: StopRule) -> "Endings":
         length = self.guesses.shape[1]
@@ -51,44 +57,52 @@ def run_episodes(
     samples: np.ndarray,
     views: int,
     movers: Sequence[Mover] = (learned,),
-    faults: FaultRates = NO_FAULTS,
+    faults: Sequence[FaultRates] = (NO_FAULTS,),
     seed: int = 0,
+    labels: np.ndarray | None = None,
 ) -> list[Episodes]:
-    """One result for each mover. All of them meet the same faults."""
-    grid = store.grid
-    batches = []
+    """One result for each mover under each of the faults. All movers meet the same faults.
+
+    Args:
+        labels: the networks' number for each sample's class, where that is not the store's.
+    """
+    grid, labels = store.grid, store.labels if labels is None else labels
+    trials, batches = list(product(movers, faults)), []
     for number, chunk in enumerate(_chunks(samples, max(1, _EPISODES_PER_BATCH // grid.views))):
         features = _encode(networks, store.pictures(chunk[:, None], np.arange(grid.views)))
-        batches.append(
-            [
-                _run(networks, store, chunk, features, views, m, faults, [seed, number])
-                for m in movers
-            ]
-        )
+        play = partial(_run, networks, store, chunk, labels[chunk], features, views)
+        batches.append([play(*trial, [seed, number]) for trial in trials])
     records = (np.concatenate(parts, axis=1) for parts in zip(*batches, strict=True))
-    return [Episodes(samples.repeat(grid.views), r[0].astype(int), r[1], r[2]) for r in records]
+    return [
+        Episodes(
+            samples.repeat(grid.views), guesses.astype(int), sure, novel, true, path.astype(int)
+        )
+        for guesses, sure, novel, true, path in records
+    ]
 
 
 def _run(
     networks: Networks,
     store: ViewStore,
     samples: np.ndarray,
+    labels: np.ndarray,
     features: np.ndarray,
     views: int,
     mover: Mover,
     faults: FaultRates,
     seed: list[int],
 ) -> np.ndarray:
-    """(3, E, T): guesses, confidence and novelty."""
+    """(5, E, T), in the order of `Episodes`."""
     grid = store.grid
     fault_rng, mover_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
-    owner, starts = np.divmod(np.arange(len(samples) * grid.views), grid.views)
+    every = np.arange(len(samples) * grid.views)
+    owner, starts = np.divmod(every, grid.views)
     at, path = Positions(starts, starts), starts[:, None]
     state = np.zeros((len(starts), networks.state_size), np.float32)
     record = []
     for step in range(views):
         if step:
-            moves = mover(Situation(networks, grid, state, path, mover_rng))
+            moves = mover(Situation(grid, path, mover_rng, networks, state))
             at, _ = make_moves(grid, at, moves, faults, fault_rng)
             path = np.column_stack([path, at.reported])
         seen = features[owner * grid.views + at.true]
@@ -98,7 +112,9 @@ def _run(
             seen[covered] = _encode(networks, occlude(pictures, fault_rng))
         motion = grid.motion(path[:, -2] if step else None, at.reported)
         belief, novelty, state = networks.fuse(seen, motion, state)
-        record.append([belief.argmax(axis=1), belief.max(axis=1), novelty])
+        guesses = belief.argmax(axis=1)
+        true_belief = belief[every, labels[owner]] * (labels[owner] >= 0)
+        record.append([guesses, belief[every, guesses], novelty, true_belief, at.true])
     return np.stack(record, axis=2, dtype=np.float32)
 
 

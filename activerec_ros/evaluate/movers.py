@@ -8,6 +8,8 @@ import numpy as np
 from activerec_ros.core.grid import ViewGrid, wrap
 from activerec_ros.core.networks import Networks, best_moves
 
+SAME_DIRECTION = 0.999
+"""The least cosine."""
 _COARSE = np.radians(22.5)
 
 
@@ -15,12 +17,12 @@ _COARSE = np.radians(22.5)
 class Situation:
     """What a batch of episodes knows."""
 
-    networks: Networks
     grid: ViewGrid
-    state: np.ndarray
     path: np.ndarray
     """(B, views so far), as the encoders reported them."""
     rng: np.random.Generator
+    networks: Networks | None = None
+    state: np.ndarray | None = None
 
     @property
     def views(self) -> np.ndarray:
@@ -31,6 +33,7 @@ Mover = Callable[[Situation], np.ndarray]
 
 
 def learned(now: Situation) -> np.ndarray:
+    assert now.networks and now.state is not None
     return best_moves(now.networks, now.grid, now.state, now.views)
 
 
@@ -42,9 +45,20 @@ def largest(now: Situation) -> np.ndarray:
     """The move through the widest angle, but not back to a direction that it has seen."""
     directions = now.grid.camera_axes()[:, :, 2]
     cosines = directions[now.grid.next_view[now.views]] @ directions[now.path].transpose(0, 2, 1)
-    seen = cosines.max(axis=2) > 0.999
+    seen = cosines.max(axis=2) > SAME_DIRECTION
     nearness = cosines[..., -1] + 2 * seen + 1e-4 * now.rng.random(seen.shape)
     return np.asarray(np.where(now.grid.legal[now.views], nearness, np.inf).argmin(axis=1))
+
+
+def plan(
+    mover: Mover, grid: ViewGrid, starts: np.ndarray, views: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(B, views - 1): the moves of one that does not look at the pictures."""
+    path, moves = starts[:, None], np.zeros((len(starts), views - 1), int)
+    for step in range(views - 1):
+        moves[:, step] = mover(Situation(grid, path, rng))
+        path = np.column_stack([path, grid.next_view[path[:, -1], moves[:, step]]])
+    return moves
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,10 @@ def evaluate(
     faults: FaultRates = NO_FAULTS,
     seed: int = 0,
 ) -> dict[str, Any]:
-    _require_match(bundle, store)
-    samples = store.split("test")
-    if not len(samples):
-        raise InputError(f"{store.folder} has no test samples: give it more placements or objects")
+    samples = samples_to_score(bundle, store)
     views = views or bundle.manifest.stop.max_views
     mover = best_sweep(bundle, store, views) if moves == "sweep" else getattr(movers, moves)
-    (episodes,) = run_episodes(bundle, store, samples, views, [mover], faults, seed)
+    (episodes,) = run_episodes(bundle, store, samples, views, [mover], [faults], seed)
     truth = class_numbers(bundle, store)[episodes.samples]
     return summarize(episodes, truth, bundle.manifest.stop) | {
         "split_by": store.split_by("test"),
@@ -71,7 +68,7 @@ def best_sweep(bundle: Bundle, store: ViewStore, views: int) -> movers.Sweep:
     return sweeps[int(np.argmax([(e.guesses[:, -1] == truth[e.samples]).mean() for e in results]))]
 
 
-def _require_match(bundle: Bundle, store: ViewStore) -> None:
+def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:
     trained, stored = bundle.manifest.size, store.manifest.size
     if trained != stored:
         raise InputError(
@@ -79,3 +76,6 @@ def _require_match(bundle: Bundle, store: ViewStore) -> None:
             "make it with the same --size"
         )
     bundle.require_rig(store.manifest.rig, "the store")
+    if not len(store.split("test")):
+        raise InputError(f"{store.folder} has no test samples: give it more placements or objects")
+    return store.split("test")

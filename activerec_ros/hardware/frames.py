@@ -46,6 +46,7 @@ class FrameGate:
         self._longest_lag = source.latency if hardware.motion.driver == "hand" else np.inf
         self._lag = source.latency
         self.latest: Frame | None = None
+        self._shrunk: tuple[Frame, np.ndarray] | None = None
         self._heard = self._changed = time.monotonic()
         self._before: tuple[float, np.ndarray] | None = None
         """When the move was commanded and what the camera showed, until that changes."""
@@ -103,11 +104,13 @@ class FrameGate:
         return preprocess(frame.rgb, self._size, self._crop)
 
     def _thumbnail(self, frame: Frame) -> np.ndarray:
-        return _thumbnail(frame.rgb, self._crop)
+        if not (self._shrunk and self._shrunk[0] is frame):
+            self._shrunk = frame, _thumbnail(frame.rgb, self._crop)
+        return self._shrunk[1]
 
 
 def _same_bytes(one: Frame, other: Frame) -> bool:
-    return one.data.tobytes() == other.data.tobytes()
+    return np.array_equal(np.frombuffer(one.data, np.uint8), np.frombuffer(other.data, np.uint8))
 
 
 def pictures_differ(one: np.ndarray, other: np.ndarray) -> bool:

@@ -27,14 +27,14 @@ class Budget:
         """For training; infinite when the work is fixed."""
         return float("inf") if self.seconds is None else self.seconds - self.reserve - self.elapsed
 
-    def stage(self, keep: float = 0.0, progress: float = 0.0) -> "Stage":
+    def stage(self, keep: float = 0.0) -> "Stage":
         """A stage that gets all but `keep` seconds of the time left, or else all the episodes."""
         left = self._seconds_for_a_stage()
-        return Stage(self, max(left - keep, left / 2), progress)
+        return Stage(self, max(left - keep, left / 2))
 
     def share(self, share: float, most_seconds: float = float("inf")) -> "Stage":
         """A stage that gets this share of the time left, or else all the episodes."""
-        return Stage(self, min(share * self._seconds_for_a_stage(), most_seconds), 0.0)
+        return Stage(self, min(share * self._seconds_for_a_stage(), most_seconds))
 
     def _seconds_for_a_stage(self) -> float:
         if self.seconds_left <= 0:
@@ -43,10 +43,12 @@ class Budget:
 
 
 class Stage:
-    def __init__(self, budget: Budget, seconds: float, progress: float) -> None:
-        self._episodes, self._seconds = budget.episodes, seconds
-        self._started, self._resumed_at = time.monotonic(), progress
-        self._done = round(progress * (budget.episodes or 0))
+    def __init__(self, budget: Budget, seconds: float) -> None:
+        self._episodes, self._seconds, self._started = budget.episodes, seconds, time.monotonic()
+        self.resume(0.0)
+
+    def resume(self, progress: float) -> None:
+        self._resumed_at, self._done = progress, round(progress * (self._episodes or 0))
 
     def count(self, episodes: int) -> None:
         self._done += episodes

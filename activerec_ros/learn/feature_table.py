@@ -60,12 +60,11 @@ class FeatureTable:
         """(samples, views, ...)"""
         return Reading.of(self.features[: len(self)], self.classes)
 
-    def read(
-        self, rows: np.ndarray, views: np.ndarray, covered: np.ndarray | bool = False
-    ) -> Reading:
+    def read(self, rows: Tensor, views: Tensor, covered: Tensor | None = None) -> Reading:
         """Only rows below `occluded` can be covered."""
-        rows = np.where(covered & (rows < self.occluded), rows + len(self), rows)
-        index = torch.as_tensor(rows * self.features.shape[1] + views, device=self.features.device)
+        if covered is not None:
+            rows = rows + len(self) * (covered & (rows < self.occluded))
+        index = rows * self.features.shape[1] + views
         return Reading.of(
             torch.nn.functional.embedding(index, self.features.flatten(0, 1)), self.classes
         )

@@ -9,6 +9,26 @@ ILLEGAL = -1e4
 """The score of a move that may not be made."""
 
 
+def upload(array: np.ndarray, device: torch.device) -> Tensor:
+    """Without waiting for the device's queue."""
+    return torch.as_tensor(array).to(device, non_blocking=True)
+
+
+class Choice:
+    """One draw from each row of (B, options) logits."""
+
+    def __init__(self, logits: Tensor) -> None:
+        self._log_p = logits.float().log_softmax(dim=1)
+        gumbel = -torch.empty_like(self._log_p).exponential_().log()
+        self.drawn = (self._log_p + gumbel.clamp(max=100)).argmax(dim=1)
+
+    def log_p(self, options: Tensor) -> Tensor:
+        return self._log_p.gather(1, options[:, None])[:, 0]
+
+    def entropy(self) -> Tensor:
+        return -(self._log_p.exp() * self._log_p).sum(dim=1)
+
+
 def motion_features(motion: Tensor) -> Tensor:
     """Leaves out the absolute azimuth, which would give away the pose of aligned meshes."""
     elevation = motion[..., 3:4]
@@ -29,9 +49,8 @@ def fast_math(device: torch.device) -> torch.autocast:
     """bfloat16, where the hardware has it and it is therefore faster."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+        return torch.autocast("cuda", torch.bfloat16, enabled=native)
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
 
 
 class Model(nn.Module):
@@ -58,7 +77,7 @@ class Model(nn.Module):
         return self.to(device)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return upload(array, self.device)
 
     @torch.no_grad()
     def encode(self, pictures: np.ndarray) -> np.ndarray:

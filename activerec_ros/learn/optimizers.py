@@ -1,12 +1,11 @@
 """Optimisers, and the schedule of their learning rates."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import nn
-
-_WEIGHT_DECAY = 0.05
 
 
 def schedule(progress: float) -> float:
@@ -27,22 +26,33 @@ class MixedOptimizer:
     """
 
     def __init__(
-        self, module: nn.Module, matrices: list[nn.Parameter], muon_rate: float, adam_rate: float
+        self,
+        module: nn.Module,
+        adam_rate: float,
+        matrices: Sequence[nn.Parameter] = (),
+        muon_rate: float = 0.0,
+        weight_decay: float = 0.05,
+        memory: float = 0.99,
+        longest_gradient: float | None = None,
     ) -> None:
+        """`memory` is Adam's second beta."""
         self._module, self._matrices, self._rates = module, matrices, (muon_rate, adam_rate)
+        self._longest_gradient = longest_gradient
         others = [
             p for p in module.parameters() if p.requires_grad and all(p is not m for m in matrices)
         ]
         # Muon takes only two dimensions, so it is given flat views of the same memory.
         self._flat = [_flatten(matrix.data) for matrix in matrices]
         self._muon = torch.optim.Muon(
-            [{"params": self._flat}], weight_decay=_WEIGHT_DECAY, ns_steps=4
+            [{"params": self._flat}], weight_decay=weight_decay, ns_steps=4
         )
         self._adam = torch.optim.AdamW(
-            others, betas=(0.9, 0.99), weight_decay=_WEIGHT_DECAY, fused=True
+            others, betas=(0.9, memory), weight_decay=weight_decay, fused=True
         )
 
     def step(self, progress: float) -> None:
+        if self._longest_gradient:
+            nn.utils.clip_grad_norm_(self._module.parameters(), self._longest_gradient)
         for flat, matrix in zip(self._flat, self._matrices, strict=True):
             flat.grad = None if matrix.grad is None else _flatten(matrix.grad)
         for optimizer, rate in zip((self._muon, self._adam), self._rates, strict=True):

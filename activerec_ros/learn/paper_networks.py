@@ -1,53 +1,46 @@
-"""The networks of Fan and Wu's figure 3."""
+"""The networks of Fan and Wu's figure 3, but for the encoder."""
+
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features, to_channels
+from activerec_ros.learn.eyes import FEATURES
+from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features
 
 HIDDEN = 256
-_INPUT_SIZE = 32
+Viewpoint = Literal["none", "elevation", "full"]
+"""How much of the absolute viewpoint, the paper's c_t, the agent is told."""
+_SENSED = MOTION_FEATURES + 2
+_PROTOTYPE_RATE, _PROTOTYPE_SHARPNESS = 0.05, 10.0
 
 
-class Encoder(nn.Module):
-    """Three 5x5 convolutions, on the picture averaged down to about 32 pixels."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        shrink = max(1, size // _INPUT_SIZE)
-        layers: list[nn.Module] = [nn.AvgPool2d(shrink)]
-        side = size // shrink
-        for inputs, outputs in [(3, 32), (32, 32), (32, 64)]:
-            layers += [nn.Conv2d(inputs, outputs, 5, padding=2), nn.MaxPool2d(3, 2, 1), nn.ReLU()]
-            side = (side + 1) // 2
-        # Unnormalised, the features grow until they saturate the LSTM, and learning stops.
-        self.layers = nn.Sequential(
-            *layers, nn.Flatten(), nn.Linear(64 * side**2, HIDDEN), nn.LayerNorm(HIDDEN), nn.ReLU()
-        )
-        for layer in self.layers:
-            if isinstance(layer, nn.Conv2d | nn.Linear):
-                nn.init.kaiming_normal_(layer.weight)
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        features: Tensor = self.layers(2 * to_channels(pictures) - 1)
-        return features
+def proprioception(motion: Tensor, viewpoint: Viewpoint) -> Tensor:
+    change, elevation, first = motion_features(motion).split([2, 2, 1], dim=1)
+    azimuth = torch.cat([motion[:, 2:3].sin(), motion[:, 2:3].cos()], dim=1)
+    known = [elevation * (viewpoint != "none"), azimuth * (viewpoint == "full")]
+    return torch.cat([change, first, *known], dim=1)
 
 
 class Fusion(nn.Module):
     """The LSTM and the classifier. The state is the LSTM's hidden vector, then its cell."""
 
-    def __init__(self, classes: int, dropout: float) -> None:
+    def __init__(self, classes: int, dropout: float, viewpoint: Viewpoint, stops: bool) -> None:
         super().__init__()
-        self.motion = nn.Sequential(nn.Linear(MOTION_FEATURES, 32), nn.ReLU())
+        self.viewpoint = viewpoint
+        self.motion = nn.Sequential(nn.Linear(_SENSED, 32), nn.ReLU())
         self.dropout = nn.Dropout(dropout)
-        self.lstm = nn.LSTMCell(HIDDEN + 32, HIDDEN)
+        self.lstm = nn.LSTMCell(FEATURES + 32, HIDDEN)
         self.classifier = nn.Sequential(
             nn.Linear(HIDDEN, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, classes)
         )
+        self.stop = StopAction() if stops else None
 
     def step(self, feature: Tensor, motion: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The class logits and the next state."""
-        inputs = torch.cat([self.dropout(feature), self.motion(motion_features(motion))], dim=1)
+        sensed = self.motion(proprioception(motion, self.viewpoint))
+        inputs = torch.cat([self.dropout(feature), sensed], dim=1)
         hidden, cell = self.lstm(inputs, (state[:, :HIDDEN], state[:, HIDDEN:]))
         return self.classifier(hidden), torch.cat([hidden, cell], dim=1)
 
@@ -55,8 +48,29 @@ class Fusion(nn.Module):
         self, feature: Tensor, motion: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, state = self.step(feature, motion, state)
-        no_novelty = torch.zeros_like(logits[:, 0])
-        return logits.softmax(dim=1), no_novelty, state
+        novelty = torch.zeros_like(logits[:, 0])
+        if self.stop:
+            novelty = -self.stop(state[:, :HIDDEN], logits).relu()
+        return logits.softmax(dim=1), novelty, state
+
+
+class StopAction(nn.Module):
+    """The log-odds of stopping, in place of any move."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.linear = nn.Linear(HIDDEN + 1, 1)
+
+    def forward(self, hidden: Tensor, logits: Tensor) -> Tensor:
+        margin = logits.topk(2).values @ logits.new_tensor([[1.0], [-1.0]])
+        return self.linear(torch.cat([hidden, margin], dim=-1).detach())[..., 0]
+
+    def expected_reward(self, hidden: Tensor, logits: Tensor, rewards: Tensor) -> Tensor:
+        """From whole episodes, (views, B, ...), and the reward for stopping after each view."""
+        value = rewards[-1]
+        for step in reversed(range(len(rewards) - 1)):
+            value = torch.lerp(value, rewards[step], self(hidden[step], logits[step]).sigmoid())
+        return value.mean()
 
 
 class Policy(nn.Module):
@@ -71,12 +85,35 @@ class Policy(nn.Module):
 class Forecast(nn.Module):
     """Predicts the next hidden vector from this one and the move."""
 
-    def __init__(self) -> None:
+    def __init__(self, viewpoint: Viewpoint) -> None:
         super().__init__()
+        self.viewpoint = viewpoint
         self.layers = nn.Sequential(
-            nn.Linear(HIDDEN + MOTION_FEATURES, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, HIDDEN)
+            nn.Linear(HIDDEN + _SENSED, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, HIDDEN)
         )
 
     def forward(self, hidden: Tensor, motion: Tensor) -> Tensor:
-        expected: Tensor = self.layers(torch.cat([hidden, motion_features(motion)], dim=1))
-        return expected
+        return self.layers(torch.cat([hidden, proprioception(motion, self.viewpoint)], dim=1))
+
+
+class Prototypes(nn.Module):
+    """Each class's running mean of the hidden vector, for the FLAR-style reward."""
+
+    means: Tensor
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("means", torch.zeros(classes, HIDDEN))
+
+    @torch.no_grad()
+    def got_nearer(self, hidden: Tensor, labels: Tensor) -> Tensor:
+        """(views, B, HIDDEN) -> (moves, B): whether the true class's gained on the others."""
+        points, centres = (functional.normalize(x, dim=-1) for x in (hidden, self.means))
+        shares = (_PROTOTYPE_SHARPNESS * points @ centres.T).log_softmax(dim=-1)
+        own = shares.take_along_dim(labels[None, :, None], dim=-1)[..., 0]
+        members = (labels == torch.arange(len(centres), device=labels.device)[:, None]).float()
+        counts = members.sum(dim=1, keepdim=True)
+        self.means += (
+            _PROTOTYPE_RATE * (members @ points[-1] - counts * self.means) / counts.clamp(min=1)
+        )
+        return own.diff(dim=0) > 0

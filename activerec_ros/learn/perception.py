@@ -14,7 +14,7 @@ from activerec_ros.learn.run import Run
 from activerec_ros.learn.value_training import Disturbance
 from activerec_ros.learn.view_encoder import ViewEncoder
 
-POLICY_SHARE, POLICY_SECONDS = 0.25, 90
+POLICY_SECONDS = 90
 
 
 class Settings(Document):

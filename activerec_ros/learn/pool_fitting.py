@@ -58,7 +58,7 @@ def fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
     labels = table.labels[run.tensor(rows)]
     walk = []
     for _ in range(_WALK_LENGTH):
-        walk.append(table.read(rows, views, rng.random(_WALKS) < 0.3))
+        walk.append(table.read(*map(run.tensor, (rows, views, rng.random(_WALKS) < 0.3))))
         views = grid.next_view[views, grid.random_moves(views, rng)]
     parameters: list[Tensor] = [pooling.trust, pooling.mix]
     pooling.requires_grad_(False)

@@ -1,37 +1,81 @@
-"""Reads a recipe: the name of a method in `recipes/`, and its settings."""
+"""Reads a recipe: a method, and its settings."""
 
 import importlib
+import importlib.util
 import pkgutil
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import yaml
 
 from activerec_ros.core.documents import Document, read_yaml, validate
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.resources import find_config
+from activerec_ros.core.resources import find_config, shipped_configs
 from activerec_ros.learn import recipes
 from activerec_ros.learn.run import Run, Trained
 
 
 @dataclass(frozen=True)
 class Recipe:
+    name: str
     method: str
     settings: Document
     train: Callable[[Run, Any], Trained]
 
 
-def load_recipe(name_or_file: str) -> Recipe:
-    """A user's file names its method, and only the settings that differ from the shipped ones."""
+def load_recipe(name_or_file: str, changes: Sequence[str] = ()) -> Recipe:
+    """A YAML file names a shipped recipe as its `method`, and only the settings that differ. A
+    Python file is a method of the user's own. Each of the `changes` is `key=value`."""
     path = find_config("recipe", name_or_file)
-    content = read_yaml(path)
-    methods = [module.name for module in pkgutil.iter_modules(recipes.__path__)]
-    method = content.get("method")
-    if method not in methods:
-        raise InputError(f"{path}: method must be one of {', '.join(methods)}")
-    module = importlib.import_module(f"{recipes.__name__}.{method}")
-    settings = _overlay(read_yaml(find_config("recipe", method)), content)
-    del settings["method"]
-    return Recipe(method, validate(module.Settings, settings, path), module.train)
+    if path.suffix == ".py":
+        method, module, settings = path.stem, _import_file(path), {}
+    else:
+        settings = _settings_in(path)
+        method = settings.pop("method")
+        module = importlib.import_module(f"{recipes.__name__}.{method}")
+    for change in changes:
+        settings = _overlay(settings, _parse(change))
+    kind = getattr(module, "Settings", Document)
+    source = f"{name_or_file} with --set" if changes else path
+    return Recipe(path.stem, method, validate(kind, settings, source), module.train)
+
+
+def _settings_in(path: Path) -> dict[str, Any]:
+    content, shipped = read_yaml(path), shipped_configs("recipe")
+    base = str(content.get("method"))
+    if base not in shipped:
+        raise InputError(f"{path}: method must be one of {', '.join(shipped)}")
+    if base in (module.name for module in pkgutil.iter_modules(recipes.__path__)):
+        return _overlay(read_yaml(shipped[base]), content)
+    del content["method"]
+    return _overlay(_settings_in(shipped[base]), content)
+
+
+def _import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"{recipes.__name__}.own", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    if not hasattr(module, "train"):
+        raise InputError(f"{path} needs a function train(run, settings)")
+    return module
+
+
+def _parse(change: str) -> dict[str, Any]:
+    keys, equals, text = change.partition("=")
+    try:
+        value = yaml.safe_load(text)
+    except yaml.YAMLError:
+        equals = ""
+    if not equals:
+        raise InputError(f"--set takes key=value, such as views=3, not {change!r}")
+    for key in reversed(keys.split(".")):
+        value = {key: value}
+    return value
 
 
 def _overlay(base: Any, changes: Any) -> Any:

@@ -12,14 +12,14 @@ from activerec_ros.learn.model import Model
 _VIEWS_PER_REVISIT = 2.0
 
 
-class _CountingFusion(nn.Module):
+class CountingFusion(nn.Module):
     """Appends to the state how often each view was seen, and which one is the latest."""
 
     angles: Tensor
 
-    def __init__(self, model: Model, grid: ViewGrid) -> None:
+    def __init__(self, fusion: nn.Module, state_size: int, grid: ViewGrid) -> None:
         super().__init__()
-        self.inner, self.sizes = model.fusion, [model.state_size, grid.views, grid.views]
+        self.inner, self.sizes = fusion, [state_size, grid.views, grid.views]
         self.register_buffer("angles", torch.tensor(grid.angles, dtype=torch.float32))
 
     def forward(self, feature: Tensor, motion: Tensor, state: Tensor) -> tuple[Tensor, ...]:
@@ -44,5 +44,8 @@ class _CuriousPolicy(nn.Module):
 
 
 def avoiding_revisits(model: Model, grid: ViewGrid) -> Model:
-    fusion, policy = _CountingFusion(model, grid), _CuriousPolicy(model, grid)
+    fusion, policy = (
+        CountingFusion(model.fusion, model.state_size, grid),
+        _CuriousPolicy(model, grid),
+    )
     return Model(model.encoder, fusion, policy, sum(fusion.sizes)).to(model.device).eval()

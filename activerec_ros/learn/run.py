@@ -10,16 +10,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from activerec_ros.core.documents import write_atomically
+from activerec_ros.core.documents import MANIFEST, require_unused, write_atomically
+from activerec_ros.core.errors import InputError
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.calibration import units_needed
 from activerec_ros.learn.budget import Budget
-from activerec_ros.learn.model import Model
+from activerec_ros.learn.journal import Journal
+from activerec_ros.learn.model import Model, upload
+from activerec_ros.learn.team import Team
 
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, TENSORBOARD = "checkpoint.pt", "tensorboard"
 _EXPORT_SECONDS = 12
 _LOOP_SECONDS_PER_EPISODE = 1e-4
+_MOST_CALIBRATION_EPISODES = 2_000_000
 _CALIBRATION_SHARES = 0.12, 0.25
 """Of the time: as a rule, and at most if that is what it takes to certify the error rate."""
 
@@ -29,7 +33,7 @@ class Run:
     store: ViewStore
     budget: Budget
     rng: np.random.Generator
-    device: torch.device
+    team: Team
     error_rate: float
     folder: Path
     job: str
@@ -37,12 +41,19 @@ class Run:
     report: Callable[[str, float], None] = lambda activity, progress: None
     resumed: dict[str, Any] = field(default_factory=dict)
     """What the recipe last passed to `save`, if the run was interrupted."""
-    _torch_state: torch.Tensor = field(init=False)
+    choices: dict[str, str] = field(default_factory=dict)
+    """What depends on the machine, and has to stay as it was when a run is resumed."""
+    _randomness: dict[str, Any] = field(init=False)
     calibration_samples: np.ndarray = field(init=False)
     """The validation samples that the budget has time for; `reserve_time` sets them."""
 
+    def __post_init__(self) -> None:
+        self.device = self.team.device
+        board = self.folder / TENSORBOARD if self.team.leads else None
+        self.journal = Journal(self.store, self.device, board)
+
     def tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return upload(array, self.device)
 
     def reserve_time(self, model: Model) -> float:
         """Keeps back what export and calibration will take. Returns the seconds per picture."""
@@ -60,39 +71,62 @@ class Run:
             needed = int(1.1 * units_needed(self.error_rate))
             affordable = max(affordable, needed) if needed <= most else affordable
             samples = samples[: max(affordable, 1)]
+        samples = samples[: _MOST_CALIBRATION_EPISODES // self.store.grid.views]
         self.calibration_samples = np.sort(samples)
         self.budget.reserve = _EXPORT_SECONDS + len(samples) * per_sample
         return per_picture
 
     def save(self, **state: Any) -> None:
         """Tensors and plain Python values only, so that loading needs no pickled code."""
+        if not self.team.leads:
+            return
         content = {
             "job": self.job,
             "state": state,
+            "choices": self.choices,
             "elapsed": self.budget.elapsed,
             "numpy": self.rng.bit_generator.state,
             "torch": torch.get_rng_state(),
+            "cuda": torch.cuda.get_rng_state() if self.device.type == "cuda" else None,
         }
         buffer = io.BytesIO()
         torch.save(content, buffer)
         self.folder.mkdir(parents=True, exist_ok=True)
         write_atomically(self.folder / CHECKPOINT, buffer.getvalue())
 
-    def restore(self) -> bool:
-        """False if the checkpoint is of another job."""
-        content = torch.load(self.folder / CHECKPOINT, map_location="cpu", weights_only=True)
-        if content["job"] != self.job:
-            return False
-        self.resumed = content["state"]
-        self.budget.started -= content["elapsed"]
-        self.rng.bit_generator.state = content["numpy"]
-        self._torch_state = content["torch"]
-        return True
+    def claim_folder(self, resume: bool) -> None:
+        """Only the leader needs to see the folder: it hands its checkpoint to the others."""
+        content = self.team.leaders(self._checkpoint(resume) if self.team.leads else None)
+        if content:
+            self.resumed, self._randomness = content["state"], content
+            self.choices = content["choices"]
+            self.budget.started -= content["elapsed"]
 
     def continue_randomness(self) -> None:
         """Call once the modules are built, since building them draws random numbers too."""
-        if self.resumed:
-            torch.set_rng_state(self._torch_state)
+        self.rng.bit_generator.state = self._randomness["numpy"]
+        torch.set_rng_state(self._randomness["torch"])
+        if self.device.type == "cuda" and self._randomness["cuda"] is not None:
+            torch.cuda.set_rng_state(self._randomness["cuda"])
+
+    def _checkpoint(self, resume: bool) -> dict[str, Any] | None:
+        folder = self.folder
+        if (folder / CHECKPOINT).is_file() and not (folder / MANIFEST).exists():
+            content = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
+            if resume and content["job"] == self.job:
+                return content
+            if content["state"] and resume:
+                raise InputError(
+                    f"{folder} was started with other data or options: repeat those to resume"
+                )
+            if content["state"]:
+                raise InputError(
+                    f"{folder} holds an unfinished run: add --resume, or choose another --out"
+                )
+        else:
+            require_unused(folder)
+        self.save()  # an unwritable folder fails now, not after the training
+        return None
 
 
 @dataclass(frozen=True)
@@ -100,8 +134,8 @@ class Trained:
     model: Model
     stop: StopRule
     """Still to be calibrated."""
-    chosen_on_validation: bool
-    notes: dict[str, Any]
+    chosen_on_validation: bool = False
+    notes: dict[str, Any] = field(default_factory=dict)
     """Goes into the bundle's manifest."""
     tested_on_photographs: bool = False
     """Where a store mixes them with renders, they alone set its thresholds."""

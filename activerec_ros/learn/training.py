@@ -13,8 +13,9 @@ import numpy as np
 import torch
 
 from activerec_ros.core.bundle import BundleManifest, checksum
-from activerec_ros.core.documents import MANIFEST, require_unused, write_atomically, write_manifest
+from activerec_ros.core.documents import write_atomically, write_manifest
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.history import HISTORY
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.calibration import calibrate, cautious, units_needed
@@ -24,6 +25,7 @@ from activerec_ros.learn.budget import Budget
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import load_recipe
 from activerec_ros.learn.run import CHECKPOINT, Run, Trained
+from activerec_ros.learn.team import Team
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,8 @@ class TrainingOptions:
     episodes: int | None = None
     error_rate: float = 0.05
     seed: int = 0
+    changes: tuple[str, ...] = ()
+    """To the recipe's settings, each `key=value`."""
 
 
 def train_bundle(
@@ -45,8 +49,12 @@ def train_bundle(
     report: Callable[[str, float], None] = lambda activity, progress: None,
     started: float | None = None,
 ) -> BundleManifest:
-    """`started` is when the caller's clock for `minutes` began, on the monotonic clock."""
-    recipe = load_recipe(options.recipe)
+    """Under `torchrun` it raises `Dismissed` in all processes but the first.
+
+    Args:
+        started: when the caller's clock for `minutes` began, on the monotonic clock.
+    """
+    recipe = load_recipe(options.recipe, options.changes)
     _require_trainable(store)
     minutes = options.minutes or float(np.clip(len(store.split("train")) / 200, 5, 20))
     seconds = None if options.episodes else 60 * minutes
@@ -56,14 +64,17 @@ def train_bundle(
         store,
         Budget(seconds, options.episodes, started or time.monotonic()),
         np.random.default_rng(options.seed),
-        torch.device("cuda" if torch.cuda.is_available() else "cpu"),
+        Team(),
         options.error_rate,
         out,
-        checksum(repr((options, recipe.settings, store.manifest)).encode()),
+        checksum(f"{options} {recipe.settings} {store.manifest.model_dump_json()}".encode()),
         report,
     )
-    _claim_folder(run, resume)
+    run.claim_folder(resume)
+    processes = run.team.size
     trained = recipe.train(run, recipe.settings)
+    run.team.dismiss_helpers()
+    trained.model.eval()
     report("exporting", 1.0)
     graphs = export_graphs(trained.model, store)
     report("calibrating", 1.0)
@@ -78,9 +89,12 @@ def train_bundle(
         stop=stop,
         checksums={name: checksum(graph) for name, graph in graphs.items()},
         training={
+            "recipe": recipe.name,
             "method": recipe.method,
             "settings": recipe.settings.model_dump(),
             "seed": options.seed,
+            "episodes": run.journal.episodes,
+            "processes": processes,
             "device": run.device.type,
             "seconds": round(run.budget.elapsed, 1),
         }
@@ -89,6 +103,7 @@ def train_bundle(
     )
     for name, graph in graphs.items():
         write_atomically(out / f"{name}.onnx", graph)
+    write_atomically(out / HISTORY, run.journal.close().model_dump_json().encode())
     write_manifest(manifest, out)  # last: only a finished bundle has a manifest
     (out / CHECKPOINT).unlink()
     return manifest
@@ -116,20 +131,6 @@ def _require_trainable(store: ViewStore) -> None:
     if untrained:
         raise InputError(
             f"{store.folder} has no training samples of {', '.join(sorted(untrained))}"
-        )
-
-
-def _claim_folder(run: Run, resume: bool) -> None:
-    if not (run.folder / CHECKPOINT).is_file() or (run.folder / MANIFEST).exists():
-        require_unused(run.folder)
-        run.save()  # an unwritable folder fails now, not after the training
-    elif not resume:
-        raise InputError(
-            f"{run.folder} holds an unfinished run: add --resume, or choose another --out"
-        )
-    elif not run.restore():
-        raise InputError(
-            f"{run.folder} was started with other data or options: repeat those to resume"
         )
 
 

@@ -1,18 +1,18 @@
 """Learns to see with a convolutional trunk: for categories, and for parts with many renders."""
 
 import logging
-import time
 
 import numpy as np
+import torch
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.curriculum import Curriculum
 from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.fitting import fit
 from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.perception import (
     POLICY_SECONDS,
-    POLICY_SHARE,
     DefaultModel,
     Perception,
     Settings,
@@ -20,17 +20,21 @@ from activerec_ros.learn.perception import (
 from activerec_ros.learn.pool_fitting import fit_mix, fit_thresholds, inseparable_pairs
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.trunk_reader import TrunkReader
-from activerec_ros.learn.trunks import Trunk, make_trunk
+from activerec_ros.learn.trunks import FeatureTrunk, Trunk, make_trunk
 from activerec_ros.learn.view_encoder import ViewEncoder
 from activerec_ros.learn.view_training import Regimen, ViewTraining
 
 log = logging.getLogger(__name__)
 _TUNING_SHARE, _MOST_TUNING_UNITS = 0.1, 15
-_ENCODING_SHARE = 0.12
+_LATER_SHARE = {True: 0.37, False: 0.15}
+"""Of the time, for all that follows the encoder. Moves matter most for parts."""
+_ENCODING_SHARE = 1 / 3
+"""Of that; the rest is the policy's."""
 _FITTING_SECONDS = 3
 _OBJECTS_TO_LEARN_FROM = 2000
+_CORE_SECONDS_FOR_WIDE, _CORE_SECONDS_PER_FINE_TUNED_OBJECT = 900, 0.5
+"""With less, the small trunk gets further, since it sees several times as many pictures."""
 _MOST_TABLE_VIEWS = 150_000
-_CHECKPOINT_SECONDS = 30
 _WITNESS_SHARE = 0.7
 """A view that leaves two classes open gives half."""
 _CATEGORY_WITNESS_SHARE = 0.3
@@ -47,20 +51,22 @@ def learn_with_trunk(run: Run, settings: Settings, parts: bool) -> Perception:
     joint = None if parts else JointHead(classes)
     model = DefaultModel(run, encoder, joint)
     per_picture = run.reserve_time(model)
-    affordable = budget.episodes or _ENCODING_SHARE * budget.seconds_left / per_picture
+    later = _LATER_SHARE[parts] * budget.seconds_left
+    affordable = budget.episodes or _ENCODING_SHARE * later / per_picture
     table_views = int(min(affordable, _MOST_TABLE_VIEWS))
-    disturbed = settings.disturbance != "none"
+    disturbed = settings.disturbance != "none" and not store.manifest.features
 
     regimen = Regimen(
-        settings.batch_size * (1 if parts else 2),
+        settings.batch_size * (1 if parts or name == "small" else 2),
         settings.learning_rate,
         occlusion=0.15 * disturbed,
-        zoom=0.02 if parts else 0.06,
+        zoom=None if store.manifest.features else 0.02 if parts else 0.06,
     )
     curriculum = Curriculum(store, np.concatenate([fitting, store.glimpses()]), parts)
     views = ViewTraining(run, reader, joint, curriculum, regimen)
-    later = min(POLICY_SHARE * budget.seconds_left, POLICY_SECONDS) + table_views * per_picture
-    _train_resumably(run, views, name, keep=later + _FITTING_SECONDS)
+    later = min((1 - _ENCODING_SHARE) * later, POLICY_SECONDS) + table_views * per_picture
+    fit(run, views.course, budget.stage(keep=later + _FITTING_SECONDS))
+    run.team.dismiss_helpers()
 
     model.eval()
     views.remember(encoder, pictures=table_views // 8)
@@ -85,26 +91,6 @@ def learn_with_trunk(run: Run, settings: Settings, parts: bool) -> Perception:
     )
 
 
-def _train_resumably(run: Run, views: ViewTraining, trunk: str, keep: float) -> None:
-    if run.resumed:
-        views.learners.load_state_dict(run.resumed["learners"])
-        views.optimizer.load_state_dict(run.resumed["optimizer"])
-    run.continue_randomness()
-    stage = run.budget.stage(keep=keep, progress=run.resumed.get("progress", 0.0))
-    saved = time.monotonic()
-    while stage.progress < 1:
-        views.step(stage)
-        run.report("recognizer", stage.progress)
-        if stage.progress == 1 or time.monotonic() - saved > _CHECKPOINT_SECONDS:
-            run.save(
-                trunk=trunk,
-                learners=views.learners.state_dict(),
-                optimizer=views.optimizer.state_dict(),
-                progress=stage.progress,
-            )
-            saved = time.monotonic()
-
-
 def _hold_out(store: ViewStore) -> tuple[np.ndarray, np.ndarray]:
     """Training samples for the encoder, and for the pool. Validation is left to calibration.
 
@@ -127,18 +113,25 @@ def _hold_out(store: ViewStore) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _choose_trunk(run: Run, name: str, parts: bool) -> tuple[str, Trunk]:
-    name = run.resumed.get("trunk", name)
+    store, seconds = run.store, run.budget.seconds
+    if store.manifest.features:
+        return "features", FeatureTrunk(store)
     if name != "auto":
         return name, make_trunk(name)
-    store = run.store
+    objects = len({sample.object for sample in store.samples if sample.split == "train"})
+    work = np.inf
+    if seconds and run.device.type == "cpu":
+        work = run.team.leaders(seconds * torch.get_num_threads() * run.team.size)
     if parts:  # fine detail has to be learned, and there is no variety to generalise over
         name = "small"
-    elif len({s.object for s in store.samples if s.split == "train"}) >= _OBJECTS_TO_LEARN_FROM:
-        name = "wide"
-    else:
+    elif objects < min(_OBJECTS_TO_LEARN_FROM, work / _CORE_SECONDS_PER_FINE_TUNED_OBJECT):
         name = "resnet18.a1_in1k"
+    else:
+        name = "wide" if work >= _CORE_SECONDS_FOR_WIDE else "small"
+    name = run.choices.setdefault("trunk", name)
     try:
         return name, make_trunk(name)
     except InputError as error:
         log.warning("Training an encoder from scratch, since %s.", error)
+        run.choices["trunk"] = "wide"
         return "wide", make_trunk("wide")

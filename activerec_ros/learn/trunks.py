@@ -5,12 +5,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.model import to_grey
 
 TRAINED_FROM_SCRATCH = {"small": (16, 32, 64, 128), "wide": (32, 64, 128, 256)}
 """The channels of each stage; every stage halves the picture."""
 _PATCHES_PER_SIDE = 8
 _DETAIL_GAIN = 20.0
+_VIEWS_TO_SCALE_BY = 2000
 
 
 def fine_detail(images: Tensor) -> Tensor:
@@ -60,16 +62,15 @@ class PretrainedTrunk(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, frozen: bool = False) -> None:
         import timm  # takes seconds, which a trunk trained from scratch need not pay
 
         super().__init__()
         if not timm.is_model(name):
-            raise InputError(
-                f"encoder '{name}' is neither auto, patches, small, wide nor a timm model"
-            )
-        self.frozen = name.startswith("vit_")
-        options = {"img_size": 14 * _PATCHES_PER_SIDE} if self.frozen else {}
+            raise InputError(f"encoder '{name}' is no timm model, and none that the recipe lists")
+        transformer = name.startswith("vit_")
+        self.frozen = frozen or transformer
+        options = {"img_size": 14 * _PATCHES_PER_SIDE} if transformer else {}
         self._side = options.get("img_size")
         try:
             self.net = timm.create_model(name, pretrained=True, num_classes=0, **options)
@@ -94,17 +95,47 @@ class PretrainedTrunk(nn.Module):
         normalised = (images - self.mean) / self.deviation
         return list(
             self.net.forward_intermediates(
-                normalised, indices=2, norm=self.frozen, intermediates_only=True
+                normalised, indices=2, norm=bool(self._side), intermediates_only=True
             )
         )
 
 
-Trunk = ScratchTrunk | PretrainedTrunk
+class FeatureTrunk(nn.Module):
+    """Unpacks the pictures of `core.features`, and standardises them."""
+
+    frozen = True
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, store: ViewStore) -> None:
+        super().__init__()
+        assert store.manifest.features
+        self._length, training = store.manifest.features, store.split("train")
+        some = store.blocks[training[:: 1 + len(training) * store.grid.views // _VIEWS_TO_SCALE_BY]]
+        features = self._unpack(torch.as_tensor(some).flatten(0, 1).float())
+        deviation = features.std(dim=0, correction=0)
+        self.register_buffer("mean", features.mean(dim=0))
+        self.register_buffer("deviation", (deviation + 0.1 * deviation.mean()).clamp(min=1e-6))
+
+    def muon_weights(self) -> list[nn.Parameter]:
+        return []
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        features = self._unpack((255 * images).round().permute(0, 2, 3, 1))
+        return [((features - self.mean) / self.deviation).clamp(-8, 8)[..., None, None]] * 2
+
+    def _unpack(self, pictures: Tensor) -> Tensor:
+        """By arithmetic, since ONNX cannot reinterpret bytes."""
+        low, high = pictures.flatten(1)[:, : 2 * self._length].unflatten(1, (-1, 2)).unbind(2)
+        negative = (high / 128).floor()
+        exponent = ((high - 128 * negative) / 4).floor()
+        mantissa = 256 * (high - 128 * negative - 4 * exponent) + low + 1024 * exponent.sign()
+        return (1 - 2 * negative) * mantissa * 2 ** (exponent.clamp(min=1) - 25)
+
+
+Trunk = ScratchTrunk | PretrainedTrunk | FeatureTrunk
 
 
 def make_trunk(name: str) -> Trunk:
-    return (
-        ScratchTrunk(TRAINED_FROM_SCRATCH[name])
-        if name in TRAINED_FROM_SCRATCH
-        else PretrainedTrunk(name)
-    )
+    widths = TRAINED_FROM_SCRATCH.get(name)
+    return ScratchTrunk(widths) if widths else PretrainedTrunk(name)

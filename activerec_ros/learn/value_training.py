@@ -10,10 +10,11 @@ from torch import Tensor
 
 from activerec_ros.core.faults import FaultRates, Positions, make_moves
 from activerec_ros.evaluate.calibration import most_doubt
-from activerec_ros.learn.adversary import Adversary
-from activerec_ros.learn.budget import Stage
+from activerec_ros.learn.device_grid import DeviceGrid
+from activerec_ros.learn.disturbances import Adversary
 from activerec_ros.learn.evidence import FAMILIAR, MEMORY, Fusion, MoveValues, Pool
 from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.fitting import Course
 from activerec_ros.learn.model import fast_math
 from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run
@@ -39,63 +40,56 @@ class ValueTraining:
         disturbance: Disturbance,
     ) -> None:
         self._run, self._fusion, self._policy, self._table = run, fusion, policy, table
-        self._grid, self._disturbance = run.store.grid, disturbance
-        grid = self._grid
-        self._legal = self._run.tensor(grid.legal)
-        self._motions = self._run.tensor(
-            grid.motion(np.arange(grid.views)[:, None], grid.next_view)
-        )
-        self._adversary = Adversary(grid, MEMORY + len(run.store.classes)).to(run.device)
+        self._grid, self._disturbance = DeviceGrid(run.store.grid, run.device), disturbance
+        self._adversary = Adversary(self._grid, MEMORY + len(run.store.classes)).to(run.device)
         learners = torch.nn.ModuleList([fusion.memory, policy, self._adversary])
         inner = [p for p in learners.parameters() if p.ndim == 2 and len(p) >= MEMORY]
-        self._optimizer = MixedOptimizer(learners, inner, _MUON_RATE, _ADAM_RATE)
-
-    def step(self, stage: Stage) -> None:
-        self._play().backward()
-        self._optimizer.step(stage.progress)
-        stage.count(_EPISODES)
+        optimizer = MixedOptimizer(learners, _ADAM_RATE, inner, _MUON_RATE)
+        self.course = Course("policy", learners, optimizer, lambda *_: (self._play(), _EPISODES))
 
     def _play(self) -> Tensor:
-        grid, table, rng = self._grid, self._table, self._run.rng
+        run, grid, table, rng = self._run, self._grid, self._table, self._run.rng
         share = 0 if self._disturbance == "none" else _DISTURBED_SHARE
-        disturbed = np.arange(_EPISODES) < share * _EPISODES
-        rows = rng.integers(np.where(disturbed, table.occluded or len(table), len(table)))
-        labels = table.labels[self._run.tensor(rows)]
-        starts = rng.integers(grid.views, size=_EPISODES)
+        chosen = np.arange(_EPISODES) < share * _EPISODES
+        rows = run.tensor(rng.integers(np.where(chosen, table.occluded or len(table), len(table))))
+        disturbed, labels = run.tensor(chosen), table.labels[rows]
+        starts = grid.random_views(_EPISODES, rng)
         at, motion = Positions(starts, starts), grid.motion(None, starts)
         pool = self._fusion.pooling.empty(_EPISODES)
         memory = table.features.new_zeros(_EPISODES, MEMORY)
         loss, watched, log_p = memory.new_zeros(()), None, None
         for step in range(_MOVES):
-            view = table.read(rows, at.true, disturbed & (rng.random(_EPISODES) < FAULTS.occlusion))
-            logits, novelty, pool, memory = self._fusion.step(
-                view, self._run.tensor(motion), pool, memory
-            )
-            legal = self._legal[self._run.tensor(at.reported)]
+            covers, explores, pushes = grid.uniform(rng, 3, _EPISODES)
+            view = table.read(rows, at.true, disturbed & (covers < FAULTS.occlusion))
+            logits, novelty, pool, memory = self._fusion.step(view, motion, pool, memory)
+            legal = grid.legal[at.reported]
             values = self._policy(memory, legal)
             errors = torch.where(legal, values - self._backup(rows, labels, at, pool, memory), 0)
             # The differences between moves are small beside the doubt about the object itself.
             common = errors.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True)
             squared = ((errors - 0.7 * common) * legal).square().mean(dim=1)
             loss = loss + (squared * (1.1 - self._stops(logits, novelty))).mean()
+            wrong = (logits.argmax(dim=1) != labels).float()
+            if step:
+                run.journal.tally("reward/recognition policy", 1 - wrong)
             if log_p is not None:
-                wrong = (logits.argmax(dim=1) != labels).float()
+                run.journal.tally("reward/adversary", wrong)
                 loss = loss - (log_p * (wrong - wrong.mean())).mean()
 
-            moves = values.argmax(dim=1).cpu().numpy()
-            moves = np.where(
-                rng.random(_EPISODES) < _EXPLORATION, grid.random_moves(at.reported, rng), moves
+            moves = torch.where(
+                explores < _EXPLORATION, grid.random_moves(at.reported, rng), values.argmax(dim=1)
             )
             rates = FaultRates()
             if self._disturbance == "adversary":
                 agent = torch.cat([memory, logits.softmax(dim=1)], dim=1)
-                watched = self._adversary.watch(
-                    agent, self._run.tensor(motion), step / _MOVES, watched
+                watched = self._adversary.watch(agent, motion, step / _MOVES, watched)
+                pushed, choice = self._adversary.disturb(watched, at.reported, moves)
+                applied = disturbed & (pushes < 2 * FAULTS.motor_failure)
+                moves, log_p = (
+                    torch.where(applied, pushed, moves),
+                    choice.log_p(choice.drawn) * applied,
                 )
-                pushed, log_p, entropy = self._adversary.disturb(watched, at.reported, moves)
-                applied = disturbed & (rng.random(_EPISODES) < 2 * FAULTS.motor_failure)
-                moves, log_p = np.where(applied, pushed, moves), log_p * self._run.tensor(applied)
-                loss = loss - 0.01 * entropy.mean()
+                loss = loss - 0.01 * choice.entropy().mean()
             elif self._disturbance == "random":
                 rates = FAULTS
             moved, _ = make_moves(grid, at, moves, rates, rng, where=disturbed)
@@ -104,21 +98,20 @@ class ValueTraining:
 
     @torch.no_grad()
     def _backup(
-        self, rows: np.ndarray, labels: Tensor, at: Positions, pool: Pool, memory: Tensor
+        self, rows: Tensor, labels: Tensor, at: Positions[Tensor], pool: Pool, memory: Tensor
     ) -> Tensor:
         """(episodes, moves): what each move leads to, plus the best value from there."""
         grid = self._grid
+        targets = grid.next_view[at.reported]
         views = self._table.read(rows[:, None], grid.next_view[at.true])
         with fast_math(self._run.device):
             logits, novelty, _, memory = self._fusion.step(
                 views,
-                self._motions[self._run.tensor(at.reported)],
+                grid.motion(at.reported[:, None], targets),
                 Pool(*(p[:, None] for p in pool)),
                 memory[:, None],
             )
-            ahead = self._policy(
-                memory, self._legal[self._run.tensor(grid.next_view[at.reported])]
-            ).amax(dim=-1)
+            ahead = self._policy(memory, grid.legal[targets]).amax(dim=-1)
         truth = logits.softmax(dim=-1).take_along_dim(labels[:, None, None], dim=-1)[..., 0]
         goes_on = 1 - self._stops(logits, novelty)
         return goes_on * (_DISCOUNT * ahead - 1) - _VIEWS_PER_ERROR * (1 - truth)

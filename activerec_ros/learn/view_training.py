@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from activerec_ros.core.faults import occlude
 from activerec_ros.learn.augment import augment, empty_scenes
-from activerec_ros.learn.budget import Stage
 from activerec_ros.learn.curriculum import Curriculum
+from activerec_ros.learn.fitting import Course
 from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import MixedOptimizer
@@ -24,6 +24,7 @@ _BAG = 4
 """Views of one sample that a joint head is shown together."""
 _EMPTY_SCENES = 2
 _CHUNK = 128
+_VALIDATION_BATCH, _MOST_VALIDATION_PICTURES = 32, 1024
 _ADAM_RATE = 2e-3
 _POINTING_WEIGHT = 0.3
 
@@ -34,7 +35,8 @@ class Regimen:
     learning_rate: float
     occlusion: float
     """The share of pictures that are partly covered."""
-    zoom: float
+    zoom: float | None
+    """None leaves the pictures as they are."""
 
 
 class ViewTraining:
@@ -48,13 +50,14 @@ class ViewTraining:
     ) -> None:
         self._run, self._reader, self._joint = run, reader, joint
         self._curriculum, self._regimen = curriculum, regimen
-        self.learners = nn.ModuleList([reader, joint] if joint else [reader])
+        self._learners = nn.ModuleList([reader, joint] if joint else [reader])
         inner = reader.trunk.muon_weights()
-        self.optimizer = MixedOptimizer(self.learners, inner, regimen.learning_rate, _ADAM_RATE)
+        optimizer = MixedOptimizer(self._learners, _ADAM_RATE, inner, regimen.learning_rate)
+        self.course = Course("recognizer", self._learners, optimizer, self._lesson, self._validate)
 
-    def step(self, stage: Stage) -> None:
+    def _lesson(self, step: int, progress: float) -> tuple[Tensor, int]:
         reader, regimen, rng = self._reader, self._regimen, self._run.rng
-        self.learners.train()
+        self._learners.train()
         if reader.trunk.frozen:
             reader.trunk.eval()
         bag = _BAG if self._joint else 1
@@ -75,9 +78,24 @@ class ViewTraining:
         if self._joint:  # the first bag holds the empty scenes
             together = self._joint.after_each_view(embeddings[_BAG:].unflatten(0, (-1, _BAG)))
             loss = loss + functional.cross_entropy(together.flatten(0, 1), targets[_BAG:, :-1])
-        loss.backward()
-        self.optimizer.step(stage.progress)
-        stage.count(regimen.batch_size // _PICTURES_PER_EPISODE)
+        run, samples = self._run, self._curriculum.samples[rows][_EMPTY_SCENES:]
+        run.journal.visit(samples, run.tensor(views[_EMPTY_SCENES:, None]))
+        right = logits[_EMPTY_SCENES:].argmax(dim=1) == run.tensor(run.store.labels[samples])
+        run.journal.tally("accuracy/training", right)
+        return loss, regimen.batch_size // _PICTURES_PER_EPISODE
+
+    def _validate(self, count: int) -> float:
+        """Of single pictures, like the training accuracy. Nothing is chosen by it."""
+        run, rng, right = self._run, np.random.default_rng(0), []
+        for _ in range(min(count, _MOST_VALIDATION_PICTURES) // _VALIDATION_BATCH):
+            samples = rng.choice(run.store.split("val"), _VALIDATION_BATCH)
+            pictures = run.store.pictures(
+                samples, rng.integers(run.store.grid.views, size=len(samples))
+            )
+            with fast_math(run.device):
+                logits = self._reader.classify(to_channels(run.tensor(pictures)))[0]
+            right.append(logits.argmax(dim=1) == run.tensor(run.store.labels[samples]))
+        return float(torch.cat(right).float().mean())
 
     def remember(self, encoder: ViewEncoder, pictures: int) -> None:
         """Shows the trained encoder what familiar views are."""
@@ -111,4 +129,5 @@ class ViewTraining:
             differences = differences.amax(dim=3)[:, None].float()
         covered = np.flatnonzero(run.rng.random(len(rows)) < self._regimen.occlusion)
         pictures[covered] = occlude(pictures[covered], run.rng)
-        return augment(to_channels(run.tensor(pictures)), self._regimen.zoom, differences)
+        images, zoom = to_channels(run.tensor(pictures)), self._regimen.zoom
+        return (images, differences) if zoom is None else augment(images, zoom, differences)

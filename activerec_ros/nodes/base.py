@@ -19,7 +19,6 @@ from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.time import Time
 from std_msgs.msg import String
 
 from activerec_ros.core.bundle import Bundle
@@ -50,16 +49,16 @@ def latched(depth: int = 1) -> QoSProfile:
 
 
 def nanoseconds(message: Any) -> int:
-    return int(Time.from_msg(message.header.stamp).nanoseconds)
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
 
 
 def _check_limits(parameters: list[Parameter]) -> SetParametersResult:
     """rclpy checks a range only against values of the range's own type."""
-    numeric = {setting.name: setting for setting in SETTINGS if setting.limits}
+    limited = {setting.name: setting for setting in SETTINGS if setting.limits or setting.choices}
     try:
         for parameter in parameters:
-            if parameter.name in numeric:
-                numeric[parameter.name].parse(repr(parameter.value))
+            if setting := limited.get(parameter.name):
+                setting.parse(parameter.value if setting.choices else repr(parameter.value))
     except InputError as error:
         return SetParametersResult(successful=False, reason=str(error))
     return SetParametersResult(successful=True)
@@ -77,7 +76,7 @@ class LoopNode(Node):
 
     def __init__(self, name: str, ros_arguments: list[str] | None = None) -> None:
         super().__init__(name, cli_args=ros_arguments)
-        self.problem = ""
+        self.problem, self._stamp = "", 0
         self.busy = self.finished = False
         topics = {self.resolve_topic_name("loop/move", only_expand=raw) for raw in (True, False)}
         self.simulated = len(topics) > 1
@@ -130,6 +129,11 @@ class LoopNode(Node):
         bundle.require_rig(setup.rig, file.path)
         return setup
 
+    def new_stamp(self) -> int:
+        """Nanoseconds on the ROS clock; never the same twice, even while that stands still."""
+        self._stamp = max(self.get_clock().now().nanoseconds, self._stamp + 1)
+        return self._stamp
+
     def every(self, seconds: float, action: Callable[[], None]) -> Any:
         return self.create_timer(seconds, action, clock=self._steady_clock)
 
@@ -159,6 +163,8 @@ class LoopNode(Node):
         descriptor = ParameterDescriptor(
             description=setting.description, read_only=not setting.changeable
         )
+        if setting.choices:
+            descriptor.additional_constraints = f"one of {', '.join(setting.choices)}"
         if setting.limits and isinstance(setting.default, float):
             low, high = map(float, setting.limits)
             descriptor.dynamic_typing = True  # people write 1 for 1.0

@@ -3,10 +3,12 @@
 import queue
 from collections.abc import Callable
 
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.preprocess import preprocess
 from activerec_ros.hardware.device_camera import DeviceCamera
 from activerec_ros.hardware.frames import Frame, FrameGate
 from activerec_ros.nodes.base import RELIABLE, LoopNode
@@ -15,6 +17,7 @@ from activerec_ros.nodes.messages import Arrival, Fault, LoopMessage, Move, View
 from activerec_ros.nodes.topic_camera import TopicCamera
 
 _WATCH_SECONDS = 0.1
+_PREVIEW_SECONDS, _PREVIEW_SIZE = 0.06, 128
 
 
 class Camera(LoopNode):
@@ -27,6 +30,8 @@ class Camera(LoopNode):
         self._waiting: Arrival | None = None
         self._send_view, self._send_fault = self.sender("loop/view"), self.sender("loop/fault")
         self._images = self.create_publisher(Image, "loop/image", RELIABLE)
+        self._previews = self.create_publisher(Image, "loop/preview", qos_profile_sensor_data)
+        self._crop, self._previewed = rig.camera.crop, 0.0
         self.listen("loop/move", Move, self._on_move)
         self.listen("loop/arrival", Arrival, self._on_arrival)
         self._device: DeviceCamera | None = None
@@ -78,14 +83,22 @@ class Camera(LoopNode):
     def _offer(self, frame: Frame) -> None:
         picture, arrival = self._gate.offer(frame), self._waiting
         if picture is None or arrival is None:
+            self._preview(frame)
             return
         self._waiting = None
-        image, stamp = to_message(picture), self.get_clock().now().nanoseconds
+        image, stamp = to_message(picture), self.new_stamp()
         image.header.stamp = Time(nanoseconds=stamp).to_msg()
         self._images.publish(image)
         self._send_view(
             View(episode=arrival.episode, step=arrival.step, view=arrival.view, nanoseconds=stamp)
         )
+
+    def _preview(self, frame: Frame) -> None:
+        """For the monitor, and never while a view is awaited."""
+        due = frame.received - self._previewed > _PREVIEW_SECONDS and not self._waiting
+        if due and self._previews.get_subscription_count():
+            self._previewed = frame.received
+            self._previews.publish(to_message(preprocess(frame.rgb, _PREVIEW_SIZE, self._crop)))
 
     def _watch(self) -> None:
         self.problem = ""

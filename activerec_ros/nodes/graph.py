@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.resources import share_folder
+from activerec_ros.core.resources import demo_bundle, robot_model, share_folder
 
 RIG_NODES = ("camera", "recognizer", "policy", "controller")
 NODES = ("sim", *RIG_NODES)
+ALL_NODES = (*NODES, "monitor")
+REFUSED = 1
+"""The exit status of a node that was given bad input."""
 SIMULATED_TOPICS = (
     "joint_trajectory",
     "joint_states",
@@ -27,6 +30,7 @@ SIMULATED_TOPICS = (
     "loop/arrival",
     "loop/view",
     "loop/image",
+    "loop/preview",
     "loop/fault",
     "loop/heartbeat",
 )
@@ -76,17 +80,30 @@ FAULT_SETTINGS = (
     _rate("unreported", 0.5, "share of failed moves that the encoders miss"),
     _rate("occlusion", 0.0, "share of views that are partly covered"),
 )
+_PAUSED = Setting(
+    "paused", False, "keep the object on the table after its episode", ("sim",), changeable=True
+)
+LIVE_CONTROLS = (_PAUSED, FAULT_SETTINGS[0], FAULT_SETTINGS[2])
+"""What the monitor's page can change."""
 SEED = Setting("seed", 0, "seed of everything random", ("sim",), limits=(0, 2**31 - 1))
 SETTINGS = (
-    Setting("bundle", "", "folder of a trained bundle; the simulator has a demo one", NODES),
-    Setting("rig", "", "the rig file", RIG_NODES, only="rig"),
+    Setting("bundle", "", "folder of a trained bundle; the simulator has a demo one", ALL_NODES),
+    Setting("rig", "", "the rig file", (*RIG_NODES, "monitor"), only="rig"),
     Setting(
         "objects",
         "",
         "a folder of meshes per class, or a view store; else the demo parts",
-        ("sim",),
+        ("sim", "monitor"),
+        only="sim",
     ),
-    Setting("up", "auto", "the meshes' up axis", ("sim",), choices=("auto", "y", "z")),
+    Setting(
+        "up",
+        "auto",
+        "the meshes' up axis",
+        ("sim", "monitor"),
+        choices=("auto", "y", "z"),
+        only="sim",
+    ),
     Setting("episodes", 0, "end after this many; 0 goes on for ever", ("sim",), limits=(0, 10**9)),
     *FAULT_SETTINGS,
     SEED,
@@ -99,6 +116,10 @@ SETTINGS = (
         only="sim",
     ),
     Setting("gui", False, "open PyBullet's window", ("sim",)),
+    _PAUSED,
+    Setting("monitor", False, "start the live view, and print its address"),
+    Setting("port", 0, "of the live view; 0 takes a free one", ("monitor",), limits=(0, 65535)),
+    Setting("use_sim_time", False, "stamp messages by the clock topic"),
     Setting(
         "timeout",
         10.0,
@@ -106,7 +127,13 @@ SETTINGS = (
         ("recognizer",),
         limits=(0.5, 3600),
     ),
-    Setting("views", 0, "the view limit; 0 keeps the bundle's", ("recognizer",), limits=(0, 64)),
+    Setting(
+        "views",
+        0,
+        "the view limit; 0 keeps the bundle's",
+        ("recognizer", "monitor"),
+        limits=(0, 64),
+    ),
     Setting(
         "episode_log",
         "",
@@ -142,6 +169,8 @@ class Graph:
         self.nodes = NODES if self._simulated else RIG_NODES
         self._given = dict(given)
         self._values = {setting.name: setting.default for setting in SETTINGS} | self._given
+        self.onlookers = ("monitor",) if self._values["monitor"] else ()
+        """These always get a process of their own."""
         check_namespace(self._values["namespace"])
         if not self._simulated and self._values["namespace"].strip("/").split("/")[-1] == "sim":
             raise InputError("a real rig's namespace cannot be sim, where a simulator's topics are")
@@ -160,8 +189,12 @@ class Graph:
         """What follows `--ros-args`."""
         arguments = ["-r", f"__ns:=/{self._values['namespace'].strip('/')}"]
         arguments += ["--log-level", self._values["log_level"]]
-        for topic in SIMULATED_TOPICS if self._simulated else ():
+        for topic in SIMULATED_TOPICS if self._simulated and node != "rviz" else ():
             arguments += ["-r", f"{topic}:=sim/{topic}"]
+        if self._values["use_sim_time"]:
+            arguments += ["-p", "use_sim_time:=true"]
+        if self._simulated:  # each namespace has a simulator, and so a clock, of its own
+            arguments += ["-r", "/clock:=clock"]
         if self._values["params_file"]:
             arguments += ["--params-file", self._values["params_file"]]
         # In one piece: rclpy drops `-p node:name` in a namespace, and lets files beat `-p name`.
@@ -172,6 +205,11 @@ class Graph:
         }
         quoted = json.dumps(given).replace("'", "''")
         return [*arguments, "-p", f"given:='{quoted}'"]
+
+    def robot_description(self) -> str:
+        manifest = Path(self._values["bundle"] or demo_bundle()) / "manifest.json"
+        arm = json.loads(manifest.read_bytes())["rig"]["joints"].get("arm", [])
+        return robot_model([joint["name"] for joint in arm]).urdf.read_text()
 
     def environment(self) -> dict[str, str]:
         return network_environment(self._values["network"])

@@ -70,7 +70,7 @@ class JointTopics(Driver):
         self._trajectories = node.create_publisher(
             JointTrajectory, settings.trajectory_topic, RELIABLE
         )
-        self._stale_until = 0
+        self._stale_until = -1
 
     @property
     def connected(self) -> bool:
@@ -93,7 +93,7 @@ class JointTopics(Driver):
         age = 0.0 if self._simulated else time.monotonic() - states.received
         if age > _SILENCE_SECONDS:
             raise states.silence()
-        stale = age > _STALE_SECONDS or states.stamp < self._stale_until
+        stale = age > _STALE_SECONDS or states.stamp <= self._stale_until
         return Reading(states.positions, states.moving or stale)
 
     def move(self, positions: np.ndarray, seconds: float) -> float:

@@ -7,18 +7,30 @@ without any motion and is repeated until it comes back, so nothing moves unless 
 """
 
 import json
-from dataclasses import asdict
 
 from pydantic import NonNegativeInt
 
 from activerec_ros.core.agent import Prediction
 from activerec_ros.core.documents import Document
+from activerec_ros.core.placement import Placement
 from activerec_ros.core.stopping import Status
 
 
 def prediction_text(prediction: Prediction, episode: str, nanoseconds: int) -> str:
-    content = asdict(prediction) | {"episode": episode, "stamp": nanoseconds / 1e9}
+    content = vars(prediction) | {"episode": episode, "stamp": nanoseconds / 1e9}
     return json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+
+
+class PredictionMessage(Document):
+    """What `prediction_text` writes."""
+
+    label: str | None
+    confidence: float
+    status: Status
+    views: NonNegativeInt
+    top: tuple[tuple[str, float], ...]
+    episode: str
+    stamp: float
 
 
 class Start(Document):
@@ -73,6 +85,19 @@ class Truth(Document):
     episode: str
     label: str
     object: str
+
+
+class Scene(Document):
+    """What the simulator tells onlookers."""
+
+    episode: str | None = None
+    label: str | None = None
+    object: str = ""
+    placement: Placement = Placement()
+    pose: list[float] = []
+    """Of the robot model's joints."""
+    failed_moves: list[int] = []
+    controls: dict[str, bool | float] = {}
 
 
 class Outcome(Truth):

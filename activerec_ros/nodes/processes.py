@@ -4,7 +4,7 @@ import ctypes
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from activerec_ros.core.errors import InputError
@@ -15,29 +15,25 @@ _GRACE_SECONDS = 5
 
 
 @contextmanager
-def node_processes(graph: Graph) -> Iterator[Callable[[], None]]:
-    """Yields a check that raises once a node has failed."""
-    processes = {
-        name: subprocess.Popen(
-            [
-                sys.executable,
-                "-m",
-                "activerec_ros",
-                "node",
-                name,
-                "--ros-args",
-                *graph.ros_arguments(name),
-            ],
+def node_processes(graph: Graph, names: Sequence[str]) -> Iterator[Callable[[], None]]:
+    """Yields a check that starts a killed node again, and raises once one has failed."""
+
+    def start(name: str) -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-m", "activerec_ros", "node", name]
+        return subprocess.Popen(
+            [*command, "--ros-args", *graph.ros_arguments(name)],
             stdin=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl-C reaches only the parent, which then ends them
             preexec_fn=_end_with_parent,
         )
-        for name in graph.nodes
-    }
+
+    processes = {name: start(name) for name in names}
 
     def check() -> None:
         for name, process in processes.items():
-            if process.poll():
+            if process.poll() == -signal.SIGKILL:
+                processes[name] = start(name)
+            elif process.returncode:
                 raise InputError(f"the {name} node ended with status {process.returncode}")
 
     try:

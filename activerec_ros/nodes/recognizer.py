@@ -15,6 +15,7 @@ from activerec_ros.core.agent import Agent, Prediction
 from activerec_ros.core.errors import InputError
 from activerec_ros.data.episode_log import EpisodeLog, default_folder
 from activerec_ros.nodes.base import RELIABLE, LoopNode, latched, nanoseconds
+from activerec_ros.nodes.classification import classification_sender
 from activerec_ros.nodes.images import to_array
 from activerec_ros.nodes.liveness import Liveness
 from activerec_ros.nodes.messages import Belief, Fault, Start, View, prediction_text
@@ -50,7 +51,7 @@ class Recognizer(LoopNode):
         self._view: View | None = None
         self._images: deque[Image] = deque(maxlen=4)
         self._predictions = self.create_publisher(String, "prediction", latched())
-        self._send_belief = self.sender("loop/belief")
+        self._send_belief, self._classify = self.sender("loop/belief"), classification_sender(self)
         if self.simulated:
             self.listen("loop/start", Start, self._on_start)
         self.listen("loop/fault", Fault, self._on_fault)
@@ -156,7 +157,6 @@ class Recognizer(LoopNode):
 
     def _announce(self, episode: str, prediction: Prediction, view: View | None = None) -> None:
         stamp = view.nanoseconds if view else self.get_clock().now().nanoseconds
-        self._predictions.publish(String(data=prediction_text(prediction, episode, stamp)))
         self._belief = Belief(
             episode=episode,
             step=prediction.views,
@@ -166,4 +166,6 @@ class Recognizer(LoopNode):
             state=self._agent.state[0].tolist() if view else [],
         )
         self._last_progress = time.monotonic()
-        self._send_belief(self._belief)
+        self._send_belief(self._belief)  # first, since the next move waits for it
+        self._predictions.publish(String(data=prediction_text(prediction, episode, stamp)))
+        self._classify(prediction, stamp)

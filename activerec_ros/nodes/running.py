@@ -59,9 +59,10 @@ def run_graph(graph: Graph, processes: bool, make_front: Callable[[], N]) -> N:
     """Runs a whole graph beside the node that talks to the user, and returns that node."""
     os.environ.update(graph.environment())
     with ExitStack() as stack:
+        apart = (*graph.nodes, *graph.onlookers) if processes else graph.onlookers
         runner = stack.enter_context(ros_session(["--ros-args", *graph.ros_arguments("front")]))
         runner.nodes.append(front := make_front())
-        check = stack.enter_context(node_processes(graph)) if processes else lambda: None
+        check = stack.enter_context(node_processes(graph, apart))
         for name in () if processes else graph.nodes:
             runner.add(name, ["--ros-args", *graph.ros_arguments(name)])
         runner.spin(check)

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from rclpy.duration import Duration
+from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from activerec_ros.core.documents import MANIFEST
@@ -17,14 +20,16 @@ from activerec_ros.core.faults import FaultRates
 from activerec_ros.data.replay import replay
 from activerec_ros.data.store import ViewStore
 from activerec_ros.nodes.base import RELIABLE, LoopNode, latched
-from activerec_ros.nodes.images import to_message
-from activerec_ros.nodes.messages import Belief, Outcome, Start, Truth
+from activerec_ros.nodes.clock_topic import ClockTopic
+from activerec_ros.nodes.graph import LIVE_CONTROLS
+from activerec_ros.nodes.images import camera_info, to_message
+from activerec_ros.nodes.messages import Belief, Outcome, Scene, Start, Truth
 from activerec_ros.sim.simulation import Simulation
 from activerec_ros.sim.supply import Supply, demo_objects, objects_in
 
 _FRAME_SECONDS = 1 / 30
 _FASTEST_TICK = 0.004
-_REPEAT_SECONDS = 0.25
+_REPEAT_SECONDS, _SCENE_SECONDS = 0.25, 0.07
 _PAUSE_SECONDS = 1.5
 """Between objects, so that a viewer can read the answer."""
 _ABANDON_SECONDS = 30.0
@@ -64,23 +69,27 @@ class Sim(LoopNode):
         self.create_subscription(JointTrajectory, "joint_trajectory", self._on_trajectory, RELIABLE)
         self.listen("loop/belief", Belief, self._on_belief)
         self.listen("loop/start", Start, self._on_start)
+        self.create_service(Trigger, "sim/next", self._on_next)
+        self._scenes = self.create_publisher(String, "sim/scene", qos_profile_sensor_data)
+        self._clock_topic = ClockTopic(self) if self.setting("use_sim_time") else None
         self._identity, self._started = uuid.uuid4().hex[:8], time.monotonic()
-        self._count = 0
+        self._count = self._placed = 0
         self._next_object_at: float | None = None
         self._ticked = time.monotonic()
         self._next_object()
         self.every(max(_FRAME_SECONDS / max(self._speed, 1), _FASTEST_TICK), self._tick)
         self.every(_REPEAT_SECONDS, self._watch)
+        self.every(_SCENE_SECONDS, self._publish_scene)
 
     def shut_down(self) -> None:
         self._simulation.close()
 
     def _next_object(self) -> None:
-        item = next(self._objects)
+        item, self._placed = next(self._objects), self._placed + 1
         self._read_rates()
         self._simulation.place(item.subject, np.random.default_rng(self._rng.integers(1 << 62)))
         self._truth = Truth(
-            episode=f"{self._identity}-{self._count + 1}", label=item.label, object=item.name
+            episode=f"{self._identity}-{self._placed}", label=item.label, object=item.name
         )
         self._next_object_at, self._heard = None, time.monotonic()
         self._send_truth(self._truth)
@@ -109,6 +118,13 @@ class Sim(LoopNode):
         newcomer = time.monotonic() - self._started < _NEWCOMER_SECONDS
         if newcomer and not start.episode.startswith(self._identity):
             raise InputError("another simulator is running in this namespace: choose another one")
+
+    def _on_next(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """An episode that is cut short by this is not scored."""
+        response.success = not 0 < self.setting("episodes") == self._count
+        if response.success:
+            self._next_object()
+        return response
 
     def _on_belief(self, belief: Belief) -> None:
         if belief.episode != self._truth.episode or self._next_object_at is not None:
@@ -141,10 +157,12 @@ class Sim(LoopNode):
         now = time.monotonic()
         if self._next_object_at is not None and now >= self._next_object_at:
             self.finished = self._last_outcome.last
-            if not self.finished:
+            if not (self.finished or self.setting("paused")):
                 self._next_object()
-        self._simulation.advance((now - self._ticked) * self._speed)
-        self._ticked = now
+        seconds, self._ticked = (now - self._ticked) * self._speed, now
+        self._simulation.advance(seconds)
+        if self._clock_topic:
+            self._clock_topic.advance(seconds)
         joints = JointState(name=self._names, position=self._simulation.encoders().tolist())
         joints.header.stamp = self.get_clock().now().to_msg()
         # A slip that the encoders miss still shakes the rig, and frames must wait until it ends.
@@ -158,18 +176,18 @@ class Sim(LoopNode):
         frame.header.stamp, frame.header.frame_id = joints.header.stamp, _FRAME_ID
         self._frames.publish(frame)
         if self._camera_info.get_subscription_count():
-            side = frame.width * self._rig.camera.crop.side
-            focal = side / 2 / np.tan(np.radians(self._rig.camera.field_of_view) / 2)
-            centre = (frame.width - 1) / 2
-            projection = np.array([[focal, 0, centre, 0], [0, focal, centre, 0], [0, 0, 1, 0]])
-            info = CameraInfo(header=frame.header, height=frame.height, width=frame.width)
-            info.distortion_model, info.d = "plumb_bob", [0.0] * 5
-            info.k, info.r, info.p = (
-                projection[:, :3].ravel(),
-                np.eye(3).ravel(),
-                projection.ravel(),
+            self._camera_info.publish(camera_info(frame, self._rig.camera))
+
+    def _publish_scene(self) -> None:
+        if self._scenes.get_subscription_count():
+            scene = Scene(
+                **self._truth.model_dump(),
+                placement=self._simulation.placement,
+                pose=self._simulation.pose.tolist(),
+                failed_moves=self._simulation.failed_moves,
+                controls={control.name: self.setting(control.name) for control in LIVE_CONTROLS},
             )
-            self._camera_info.publish(info)
+            self._scenes.publish(String(data=scene.model_dump_json()))
 
     def _watch(self) -> None:
         if self.count_publishers("loop/move"):  # not remapped here: this is a real rig's topic

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
@@ -19,7 +20,9 @@ class TopicCamera:
         self._node, self._topic, self._deliver = node, topic, deliver
         self._subscription: Subscription | None = None
         self._follow_publisher()
-        node.create_timer(0.25, self._follow_publisher)
+        node.create_timer(
+            0.25, self._follow_publisher, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
 
     def _follow_publisher(self) -> None:
         node, current = self._node, self._subscription

@@ -11,7 +11,7 @@ from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import uncrop
 from activerec_ros.sim.meshes import Mesh
 from activerec_ros.sim.renderer import Renderer
-from activerec_ros.sim.world import ARM_JOINTS, World
+from activerec_ros.sim.world import World
 
 
 class Simulation:
@@ -20,16 +20,16 @@ class Simulation:
     Attributes:
         rates: may be replaced at any time.
         faults: failed moves and occlusions since the object was placed.
+        failed_moves: their numbers, counted from 1.
     """
 
     def __init__(self, bundle: BundleManifest, window: bool = False) -> None:
         self.rates = FaultRates()
         self.faults = 0
+        self.failed_moves: list[int] = []
         self._bundle, self._grid = bundle, ViewGrid(bundle.rig)
-        names = [joint.name for joint in bundle.rig.joints.arm]
-        # Any other arm is stood in for by the two-joint rig, which reaches the same views.
-        self._world = World(arm=names == ARM_JOINTS, window=window)
-        self._poses = self._grid.positions if names == ARM_JOINTS else self._grid.angles
+        self._world, self._window = World(bundle.rig, window), window
+        self._poses = self._grid.positions if self._world.model.arm else self._grid.angles
         self._renderer: Renderer | None = None
 
     def place(self, subject: Mesh | np.ndarray, rng: np.random.Generator) -> None:
@@ -38,21 +38,27 @@ class Simulation:
         if self._renderer:
             self._renderer.close()
         self._subject, self._renderer, bundle = subject, None, self._bundle
-        self._rng, self._placement = rng, Placement.random(rng)
+        self._rng, self.placement = rng, Placement.random(rng)
         start = rng.integers(self._grid.views, size=1)
         self._at = Positions(start, start)
         self._world.reset(self._poses[start[0]])
         if isinstance(subject, Mesh):
             self._renderer = Renderer(subject, bundle.rig.camera, bundle.size, bundle.radius)
-            self._world.show(subject, bundle.radius, self._placement)
+            if self._window:
+                self._world.show(subject, bundle.radius, self.placement)
         self._readings = self._goal_readings = self._grid.positions[start[0]]
         self._seconds_left = 0.0
-        self.faults = 0
+        self.faults, self._moves, self.failed_moves = 0, 0, []
         self._draw_occlusion()
 
     @property
     def moving(self) -> bool:
         return self._seconds_left > 0 or self._world.moving
+
+    @property
+    def pose(self) -> np.ndarray:
+        """Where the robot model's joints really are."""
+        return self._world.positions
 
     def encoders(self) -> np.ndarray:
         """One reading for each of the rig's joints. They miss what went wrong unreported."""
@@ -67,7 +73,10 @@ class Simulation:
             self._at = Positions(np.array([target]), np.array([target]))
         else:
             self._at, failed = make_moves(grid, self._at, np.array([move]), self.rates, self._rng)
-            self.faults += int(failed[0])
+            self._moves += 1
+            if failed[0]:
+                self.faults += 1
+                self.failed_moves.append(self._moves)
         actual = self._world.positions
         self._world.drive_to(actual + self._pose_changes()[self._at.true[0]], seconds)
         self._goal_readings = self._readings + grid.joint_change(
@@ -98,7 +107,7 @@ class Simulation:
                 square = self._subject[self._at.true[0]]
             else:
                 assert self._renderer
-                square = self._renderer.frame(self._placement, self._world.camera_axes())
+                square = self._renderer.frame(self.placement, self._world.camera_axes())
             if self._occluder is not None:
                 square = occlude(square[None], np.random.default_rng(self._occluder))[0]
             self._frame = uncrop(square, self._bundle.rig.camera.crop)

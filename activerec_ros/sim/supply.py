@@ -2,12 +2,13 @@
 
 import logging
 import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from activerec_ros.core.documents import MANIFEST
 from activerec_ros.core.errors import InputError
 from activerec_ros.sim.catalog import find_meshes
 from activerec_ros.sim.demo_parts import write_demo_parts
@@ -43,8 +44,24 @@ def objects_in(folder: Path, rng: np.random.Generator, up: UpAxis | None = None)
 
 
 def demo_objects(rng: np.random.Generator) -> Supply:
-    with tempfile.TemporaryDirectory() as folder:
-        write_demo_parts(Path(folder))
-        parts = [Item(f.label, f.name, load_mesh(f.path)) for f in find_meshes(Path(folder))]
+    parts = _demo_parts()
     while True:
         yield from (parts[i] for i in rng.permutation(len(parts)))
+
+
+def mesh_finder(folder: Path | None, up: UpAxis | None) -> Callable[[str], Mesh | None]:
+    """By an item's name. A view store has no meshes."""
+    if folder is None:
+        return {
+            item.name: item.subject for item in _demo_parts() if isinstance(item.subject, Mesh)
+        }.get
+    if (folder / MANIFEST).exists():
+        return lambda name: None
+    files = {file.name: file for file in find_meshes(folder, up)}
+    return lambda name: load_mesh(files[name].path, files[name].up) if name in files else None
+
+
+def _demo_parts() -> list[Item]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_demo_parts(Path(folder))
+        return [Item(f.label, f.name, load_mesh(f.path)) for f in find_meshes(Path(folder))]

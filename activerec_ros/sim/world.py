@@ -6,12 +6,12 @@ import numpy as np
 import pybullet
 
 from activerec_ros.core.placement import Placement
-from activerec_ros.core.resources import share_folder
+from activerec_ros.core.resources import robot_model
+from activerec_ros.core.rig import Rig
 from activerec_ros.sim.bullet import add_mesh
 from activerec_ros.sim.meshes import Mesh
 
 _TIME_STEP = 1 / 120
-ARM_JOINTS = ["pan", "shoulder", "elbow", "forearm", "wrist", "flange"]
 CAMERA_LINK = "camera_optical_frame"
 _OBJECT_RADIUS = 0.1
 OPTICAL_TO_RIGHT_UP_BACKWARD = np.diag([1.0, -1, -1])
@@ -28,8 +28,8 @@ def joints_and_links(client: int, body: int) -> tuple[dict[str, int], dict[str, 
 class World:
     """Joint positions are in radians: the arm's, or else the azimuth and the elevation."""
 
-    def __init__(self, arm: bool = False, window: bool = False) -> None:
-        self._arm, self._window = arm, window
+    def __init__(self, rig: Rig, window: bool = False) -> None:
+        self.model = robot_model([joint.name for joint in rig.joints.arm])
         self._client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._on = {"physicsClientId": self._client}
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False, **self._on)
@@ -54,6 +54,7 @@ class World:
         for joint, position in zip(self._joints, positions, strict=True):
             pybullet.resetJointState(self._rig, joint, position, **self._on)
         self.drive_to(positions, seconds=1)
+        self._carry_object()
 
     def drive_to(self, target: np.ndarray, seconds: float) -> None:
         self._target = target
@@ -83,9 +84,7 @@ class World:
         )
 
     def show(self, mesh: Mesh, radius: float | None, placement: Placement) -> None:
-        """Puts the object in the window. The camera's own picture comes from `Renderer`."""
-        if not self._window:
-            return
+        """For onlookers. The camera's own picture comes from `Renderer`."""
         positions = self.positions
         pybullet.resetSimulation(**self._on)  # removing bodies would not free their meshes
         self._load_rig()
@@ -93,18 +92,29 @@ class World:
         self._placement = placement
         self.reset(positions)
 
+    def photograph(self, side: int) -> np.ndarray:
+        """RGB bytes of the whole rig."""
+        rgba = pybullet.getCameraImage(
+            side,
+            side,
+            pybullet.computeViewMatrixFromYawPitchRoll((0, 0, -0.03), 1.75, 25, -18, 0, 2),
+            pybullet.computeProjectionMatrixFOV(35, 1, 0.1, 5),
+            lightDirection=(0.6, -1, 1),
+            renderer=pybullet.ER_TINY_RENDERER,
+            flags=pybullet.ER_NO_SEGMENTATION_MASK,
+            **self._on,
+        )[2]
+        return np.ascontiguousarray(np.asarray(rgba, np.uint8).reshape(side, side, 4)[..., :3])
+
     def close(self) -> None:
         if pybullet.isConnected(self._client):
             pybullet.disconnect(self._client)
 
     def _load_rig(self) -> None:
         pybullet.setTimeStep(_TIME_STEP, **self._on)
-        urdf = share_folder() / "sim" / ("arm.urdf" if self._arm else "rig.urdf")
-        self._rig = pybullet.loadURDF(str(urdf), useFixedBase=True, **self._on)
+        self._rig = pybullet.loadURDF(str(self.model.urdf), useFixedBase=True, **self._on)
         joints, links = joints_and_links(self._client, self._rig)
-        self._joints = [
-            joints[name] for name in (ARM_JOINTS if self._arm else ["turntable", "tilt"])
-        ]
+        self._joints = [joints[name] for name in self.model.joints]
         self._table, self._camera = links["table"], links[CAMERA_LINK]
 
     def _axes(self, link: int) -> np.ndarray:
@@ -112,7 +122,7 @@ class World:
         return np.reshape(pybullet.getMatrixFromQuaternion(state[5]), (3, 3))
 
     def _carry_object(self) -> None:
-        spin = 0 if self._arm else self.positions[0]
+        spin = 0 if self.model.arm else self.positions[0]
         for body in self._shown:
             place = self._axes(self._table) @ (*self._placement.offset, 0) * _OBJECT_RADIUS
             turn = pybullet.getQuaternionFromEuler((0, 0, self._placement.yaw - spin))

@@ -7,7 +7,20 @@ recognition_epochs: 20 # N_rec; an epoch is one episode for each training sample
 adversary_epochs: 10 # N_adv
 weights: {category: 1, recognition: 1, adversary: 1, entropy: 0.01, forecast: 1.5}
 
+# What its baselines and ablations change.
+moves: learned # or random, or largest
+reward: correct # or progress: the true class's prototype got nearer
+disturbance: adversary # or uniform, gaussian, or none
+disturbance_window: null # the most stops that a disturbance covers; null for the rig's move window
+credit: disturbed # the move that the policy is rewarded for, as in equation 3; or drawn
+viewpoint: elevation # of the absolute viewpoint c_t, the agent knows this; or full, or none
+stop_cost: null # adds the stop action; each further view costs this share of a right answer
+encoder: auto # convolutions, or frozen resnet18.a1_in1k for scenes; or the name of a timm model
+frozen: false # keeps a timm model's weights
+pixels: null # pictures are averaged down to about this; by default 32 for convolutions
+
 # Not in the paper.
+starts: 1 # start views in each episode
 batch_size: 64
 learning_rate: 0.002
 weight_decay: 0.05

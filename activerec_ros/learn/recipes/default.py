@@ -14,6 +14,7 @@ from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn import patch_perception
 from activerec_ros.learn.evidence import FAMILIAR
+from activerec_ros.learn.fitting import fit
 from activerec_ros.learn.perception import POLICY_SECONDS, Settings
 from activerec_ros.learn.revisits import avoiding_revisits
 from activerec_ros.learn.run import Run, Trained
@@ -33,6 +34,7 @@ def train(run: Run, settings: Settings) -> Trained:
     placements = np.median(np.bincount(store.labels[store.split("train")]))
     scarce = parts and (store.real.any() or placements < _PLACEMENTS_FOR_A_TRUNK)
     if settings.encoder == patch_perception.NAME or (settings.encoder == "auto" and scarce):
+        run.team.dismiss_helpers()
         seeing = patch_perception.learn_with_patches(run, settings)
     else:
         seeing = learn_with_trunk(run, settings, parts)
@@ -44,9 +46,7 @@ def train(run: Run, settings: Settings) -> Trained:
     stage = run.budget.share(
         1, most_seconds=POLICY_SECONDS / 2 if seeing.few_placements else np.inf
     )
-    while stage.progress < 1:
-        values.step(stage)
-        run.report("policy", stage.progress)
+    fit(run, values.course, stage, resumable=False)
 
     views = settings.max_views or seeing.max_views
     stop = StopRule(max_views=views, familiar=FAMILIAR, unknown=seeing.unknown)
@@ -55,13 +55,14 @@ def train(run: Run, settings: Settings) -> Trained:
     return Trained(
         final,
         stop,
-        chosen_on_validation=False,
         notes=notes,
         tested_on_photographs=seeing.few_placements,
     )
 
 
 def _holds_parts(store: ViewStore) -> bool:
+    if store.manifest.scenes or store.manifest.features:
+        return False
     training = [store.samples[i] for i in store.split("train")]
     specimens = Counter(label for label, _ in {(s.label, s.object) for s in training})
     captured = any(sample.source == "capture" for sample in training)

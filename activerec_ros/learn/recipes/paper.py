@@ -1,28 +1,33 @@
 """Algorithm 1 of Fan and Wu, "Avoiding Lingering in Learning Active Recognition by Adversarial
-Disturbance" (WACV 2023). docs/training.md lists our readings of what the paper leaves open."""
+Disturbance" (WACV 2023). Its baselines and ablations are other settings of this one method.
+docs/paper.md lists our readings of what the paper leaves open."""
 
-import copy
-import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor
 from torch.nn import functional
 
 from activerec_ros.core.documents import Document
-from activerec_ros.core.stopping import MOST_VIEWS, StopRule
-from activerec_ros.data.store import ViewStore
-from activerec_ros.evaluate.episodes import run_episodes
-from activerec_ros.learn.adversary import Adversary
-from activerec_ros.learn.model import Model, fast_math
-from activerec_ros.learn.optimizers import set_learning_rate
-from activerec_ros.learn.paper_networks import HIDDEN, Encoder, Forecast, Fusion, Policy
+from activerec_ros.evaluate import movers
+from activerec_ros.learn.disturbances import Adversary, Disturber, Noise
+from activerec_ros.learn.end_to_end import CommonSettings, EndToEnd
+from activerec_ros.learn.fixed_policies import LargestStepPolicy, RandomPolicy
+from activerec_ros.learn.model import Choice, Model, fast_math
+from activerec_ros.learn.paper_networks import (
+    HIDDEN,
+    Forecast,
+    Fusion,
+    Policy,
+    Prototypes,
+    Viewpoint,
+)
+from activerec_ros.learn.revisits import CountingFusion
 from activerec_ros.learn.run import Run, Trained
 
-_VALIDATIONS = 8
 _UNLIKELY = -5.0
 
 
@@ -36,170 +41,186 @@ class LossWeights(Document):
     forecast: NonNegativeFloat
 
 
-class Settings(Document):
+class Settings(CommonSettings):
     """config/recipes/paper.yaml explains each."""
 
-    views: int = Field(ge=2, le=MOST_VIEWS)
     recognition_epochs: PositiveInt
     adversary_epochs: PositiveInt
     weights: LossWeights
-    batch_size: PositiveInt
-    learning_rate: PositiveFloat
-    weight_decay: NonNegativeFloat
-    dropout: float = Field(ge=0, lt=1)
+    moves: Literal["learned", "random", "largest"]
+    reward: Literal["correct", "progress"]
+    disturbance: Literal["adversary", "uniform", "gaussian", "none"]
+    disturbance_window: PositiveInt | None
+    credit: Literal["disturbed", "drawn"]
+    viewpoint: Viewpoint
+    stop_cost: PositiveFloat | None
+    starts: PositiveInt
+
+    @model_validator(mode="after")
+    def _disturbs_a_policy(self) -> "Settings":
+        if self.disturbance != "none" and (self.moves != "learned" or self.views == 1):
+            raise ValueError("only learned moves can be disturbed: set disturbance to none")
+        return self
 
 
 @dataclass(frozen=True)
 class Experience:
     losses: dict[str, Tensor]
     """By the names of `LossWeights`."""
-    reward: float
-    """The recognition policy's, per move. The adversary's is one minus this."""
+    path: list[Tensor]
+    right: Tensor
+    """(views, B)"""
+    rewards: Tensor
+    """(moves, B), the recognition policy's."""
 
 
-class Learner(nn.Module):
-    def __init__(self, store: ViewStore, settings: Settings) -> None:
-        super().__init__()
-        self.store, self.settings = store, settings
-        classes = len(store.classes)
-        self.fusion = Fusion(classes, settings.dropout)
-        self.model = Model(
-            Encoder(store.manifest.size), self.fusion, Policy(store.grid.moves), 2 * HIDDEN
-        )
-        self.forecast = Forecast()
-        self.adversary = Adversary(store.grid, watched=HIDDEN + classes)
+class Learner(EndToEnd):
+    alpha: Tensor
+    """The chance of disturbing a move."""
+    won: Tensor
+    """The adversary's summed mean reward in its last phase, and the steps of that."""
 
-    def play(self, samples: np.ndarray, alpha: float, rng: np.random.Generator) -> Experience:
-        """One episode for each sample, with each move disturbed at the chance `alpha`."""
-        model, grid, length = self.model, self.store.grid, self.settings.views
-        labels = model.tensor(self.store.labels[samples])
-        views = rng.integers(grid.views, size=len(samples))
-        motion = model.tensor(grid.motion(None, views))
-        state = torch.zeros(len(samples), model.state_size, device=model.device)
-        memory = expected = None
-        category, forecast, entropy, right, policy_log_p, adversary_log_p = [], [], [], [], [], []
-        for step in range(length):
-            with fast_math(model.device):
-                feature = model.encoder(model.tensor(self.store.pictures(samples, views)))
-                logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
-            hidden = state[:, :HIDDEN]
-            category.append(functional.cross_entropy(logits, labels))
-            if expected is not None:
-                # Centred, or one constant hidden vector would be a perfect forecast.
-                actual = (hidden - hidden.mean(dim=0)).detach()
-                forecast.append(1 - functional.cosine_similarity(expected, actual).mean())
-                right.append(logits.argmax(dim=1) == labels)
-            if step == length - 1:
-                break
+    def __init__(self, run: Run, settings: Settings) -> None:
+        super().__init__(run, settings)
+        self.settings, classes, grid = settings, len(run.store.classes), run.store.grid
+        stops = settings.stop_cost is not None
+        self.fusion = Fusion(classes, settings.dropout, settings.viewpoint, stops)
+        if settings.moves == "largest":
+            counting = CountingFusion(self.fusion, 2 * HIDDEN, grid)
+            policy = LargestStepPolicy(2 * HIDDEN, grid)
+            self.model = Model(self.encoder, counting, policy, sum(counting.sizes))
+        else:
+            learned = settings.moves == "learned"
+            mover = Policy(grid.moves) if learned else RandomPolicy(2 * HIDDEN, grid)
+            self.model = Model(self.encoder, self.fusion, mover, 2 * HIDDEN)
+        self.forecast, self.prototypes = Forecast(settings.viewpoint), Prototypes(classes)
+        self.disturber: Disturber | None = None
+        if settings.disturbance == "adversary":
+            self.disturber = Adversary(self.grid, HIDDEN + classes, settings.disturbance_window)
+        elif settings.disturbance != "none":
+            self.disturber = Noise(self.grid, settings.disturbance, settings.disturbance_window)
+        self.register_buffer("alpha", torch.ones(()))
+        self.register_buffer("won", torch.zeros(2))
+        self._learning = [p for p in self.parameters() if p.requires_grad]
+        self._adversarial: bool | None = None
 
-            scores = model.policy(state, model.tensor(grid.legal[views]))
-            choices = torch.distributions.Categorical(logits=scores, validate_args=False)
-            moves = choices.sample().cpu().numpy()
-            watched = torch.cat([hidden, logits.softmax(dim=1)], dim=1)
-            memory = self.adversary.watch(watched, motion, step / length, memory)
-            disturbed, log_p, adversary_entropy = self.adversary.disturb(memory, views, moves)
-            applied = rng.random(len(samples)) < alpha
-            moves = np.where(applied, disturbed, moves)
-            policy_log_p.append(
-                choices.log_prob(model.tensor(moves))
-            )  # equation 3: the disturbed move
-            adversary_log_p.append(log_p * model.tensor(applied))
-            entropy.append((choices.entropy() + adversary_entropy).mean())
-
-            previous, views = views, grid.next_view[views, moves]
-            motion = model.tensor(grid.motion(previous, views))
-            expected = self.forecast(hidden, motion)
-
-        rewards = torch.stack(right).float()
-        advantage = rewards - rewards.mean(dim=1, keepdim=True)
-        # A bad move that the adversary forced could be made ever less likely, and would swamp all.
-        log_p = torch.stack(policy_log_p)
-        log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
-        losses = {
-            "category": torch.stack(category).sum(),
-            "recognition": -(log_p * advantage).mean(dim=1).sum(),
-            "adversary": (torch.stack(adversary_log_p) * advantage).mean(dim=1).sum(),
-            "entropy": -torch.stack(entropy).sum(),
-            "forecast": torch.stack(forecast).sum(),
-        }
-        return Experience(losses, rewards.mean().item())
+    def lesson(self, step: int, progress: float) -> tuple[Tensor, int]:
+        settings, journal = self.settings, self.run.journal
+        epoch, samples = self.batch(step)
+        rotation = settings.recognition_epochs + settings.adversary_epochs
+        duel = settings.disturbance == "adversary"
+        adversarial = duel and epoch % rotation >= settings.recognition_epochs
+        self.enter_phase(adversarial)
+        if duel and not adversarial:
+            self.alpha.copy_(torch.where(self.won[1] > 0, self.won[0] / self.won[1], self.alpha))
+            self.won.zero_()
+        played = samples.repeat(settings.starts)
+        experience = self.play(played, torch.ones_like(self.alpha) if adversarial else self.alpha)
+        if adversarial:
+            won = 1 - experience.right[1:].mean()
+            self.won += torch.stack([won, torch.ones_like(won)])
+            journal.tally("reward/adversary", won)
+        else:
+            self.record(played, experience.path, experience.right[-1])
+            if settings.views > 1:
+                journal.tally("reward/recognition policy", experience.rewards)
+        if duel:
+            journal.tally("alpha", self.alpha)
+        losses = experience.losses.items()
+        weighted = [getattr(settings.weights, name) * loss for name, loss in losses]
+        return torch.stack(weighted).sum(), len(samples)
 
     def enter_phase(self, adversarial: bool) -> None:
         """One side learns while the other is held."""
-        self.requires_grad_(not adversarial)
-        self.adversary.requires_grad_(adversarial)
         self.train(not adversarial)
+        if adversarial != self._adversarial:
+            self._adversarial = adversarial
+            for parameter in self._learning:
+                parameter.requires_grad_(not adversarial)
+            if self.disturber:
+                self.disturber.requires_grad_(adversarial)
+
+    def play(self, samples: np.ndarray, alpha: Tensor) -> Experience:
+        """One episode for each sample, with each move disturbed at the chance `alpha`."""
+        run, grid, settings = self.run, self.grid, self.settings
+        labels, look = run.tensor(run.store.labels[samples]), self.eyes.on(samples)
+        starts = run.rng.integers(grid.host.views, size=len(samples))
+        planned = None
+        if settings.moves != "learned":
+            mover = getattr(movers, settings.moves)
+            planned = run.tensor(movers.plan(mover, grid.host, starts, settings.views, run.rng))
+        views = run.tensor(starts)
+        path, motion, memory = [views], grid.motion(None, views), None
+        state = motion.new_zeros(len(samples), 2 * HIDDEN)
+        hiddens, guesses, expected, entropy, policy_log_p, adversary_log_p = [], [], [], [], [], []
+        for step in range(settings.views):
+            feature = look(views)
+            with fast_math(run.device):
+                logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
+            hidden = state[:, :HIDDEN]
+            hiddens.append(hidden)
+            guesses.append(logits)
+            if step == settings.views - 1:
+                break
+
+            if planned is not None:
+                moves = planned[:, step]
+            else:
+                choice = Choice(self.model.policy(state, grid.legal[views]))
+                moves = choice.drawn
+                entropy.append(choice.entropy())
+                if self.disturber:
+                    watched = torch.cat([hidden, logits.softmax(dim=1)], dim=1)
+                    memory = self.disturber.watch(watched, motion, step / settings.views, memory)
+                    disturbed, disturbance = self.disturber.disturb(memory, views, moves)
+                    applied = grid.uniform(run.rng, len(samples)) < alpha
+                    moves = torch.where(applied, disturbed, moves)
+                    adversary_log_p.append(disturbance.log_p(disturbance.drawn) * applied)
+                    entropy.append(disturbance.entropy())
+                # Equation 3 credits the disturbed move, although the policy did not draw it.
+                credited = moves if settings.credit == "disturbed" else choice.drawn
+                policy_log_p.append(choice.log_p(credited))
+            views = grid.next_view[views, moves]
+            motion = grid.motion(path[-1], views)
+            path.append(views)
+            expected.append(self.forecast(hidden, motion))
+
+        hidden, logits = torch.stack(hiddens), torch.stack(guesses)
+        right = (logits.argmax(dim=2) == labels).float()
+        rewards = right[1:]
+        if settings.reward == "progress":
+            rewards = self.prototypes.got_nearer(hidden, labels).float()
+        losses = {
+            "category": torch.stack([functional.cross_entropy(x, labels) for x in logits]).sum()
+        }
+        if expected:
+            # Centred, or one constant hidden vector would be a perfect forecast.
+            actual = (hidden[1:] - hidden[1:].mean(dim=1, keepdim=True)).detach()
+            likeness = functional.cosine_similarity(torch.stack(expected), actual, dim=2)
+            losses["forecast"] = _per_episode(1 - likeness)
+        if policy_log_p:
+            advantage, log_p = _centred(rewards), torch.stack(policy_log_p)
+            # A bad move that was forced could be made ever less likely, and would swamp all else.
+            log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
+            losses["recognition"] = -_per_episode(log_p * advantage)
+            losses["entropy"] = -_per_episode(torch.stack(entropy))
+        if adversary_log_p:
+            losses["adversary"] = _per_episode(torch.stack(adversary_log_p) * _centred(right[1:]))
+        if self.fusion.stop and settings.stop_cost and policy_log_p:
+            costs = settings.stop_cost * torch.arange(settings.views, device=run.device)[:, None]
+            losses["recognition"] -= self.fusion.stop.expected_reward(hidden, logits, right - costs)
+        return Experience(losses, path, right, rewards)
+
+
+def _centred(rewards: Tensor) -> Tensor:
+    return rewards - rewards.mean(dim=1, keepdim=True)
+
+
+def _per_episode(values: Tensor) -> Tensor:
+    """(steps, B) -> summed over the steps, and averaged over the batch."""
+    return values.mean(dim=1).sum()
 
 
 def train(run: Run, settings: Settings) -> Trained:
-    store, rng = run.store, run.rng
-    learner = Learner(store, settings).to(run.device)
-    learner.model.on(run.device)
-    optimizer = torch.optim.AdamW(
-        learner.parameters(), weight_decay=settings.weight_decay, fused=True
-    )
-    log: dict[str, Any] = {"epoch": 0, "episodes": 0, "alpha": 1.0, "won": [], "curve": []}
-    best = None
-    if run.resumed:
-        learner.load_state_dict(run.resumed["learner"])
-        optimizer.load_state_dict(run.resumed["optimizer"])
-        log, best = run.resumed["log"], run.resumed["best"]
-    run.continue_randomness()
-    run.reserve_time(learner.model)
-    run.budget.reserve *= 1.5  # the last validation
-    stage = run.budget.stage(progress=run.resumed.get("progress", 0.0))
-    weights, training = settings.weights.model_dump(), store.split("train")
-    rotation = settings.recognition_epochs + settings.adversary_epochs
-
-    for epoch in itertools.count(log["epoch"]):
-        adversarial = epoch % rotation >= settings.recognition_epochs
-        if epoch % rotation == 0 and log["won"]:
-            log["alpha"], log["won"] = float(np.mean(log["won"])), []
-        learner.enter_phase(adversarial)
-        for samples in np.array_split(
-            rng.permutation(training), -(-len(training) // settings.batch_size)
-        ):
-            experience = learner.play(samples, 1.0 if adversarial else log["alpha"], rng)
-            optimizer.zero_grad()
-            torch.stack(
-                [weights[name] * loss for name, loss in experience.losses.items()]
-            ).sum().backward()
-            nn.utils.clip_grad_norm_(learner.parameters(), 5.0)
-            set_learning_rate(optimizer, settings.learning_rate, stage.progress)
-            optimizer.step()
-            if adversarial:
-                log["won"].append(1 - experience.reward)
-            stage.count(len(samples))
-            log["episodes"] += len(samples)
-            run.report("adversary" if adversarial else "recognizer and policy", stage.progress)
-            if stage.progress == 1:
-                break
-
-        progress = stage.progress
-        if progress == 1 or progress * _VALIDATIONS >= len(log["curve"]) + 1:
-            accuracy = _validate(learner, run)
-            if all(accuracy >= point["accuracy"] for point in log["curve"]):
-                best = copy.deepcopy(learner.model.state_dict())
-            point = {"episodes": log["episodes"], "alpha": log["alpha"], "accuracy": accuracy}
-            log["curve"].append(point | {"seconds": round(run.budget.elapsed, 1)})
-            if progress == 1:
-                break
-            log["epoch"] = epoch + 1
-            states = {"learner": learner.state_dict(), "optimizer": optimizer.state_dict()}
-            run.save(**states, log=log, best=best, progress=progress)
-
-    assert best is not None
-    learner.model.load_state_dict(best)
-    stop = StopRule(min_views=settings.views, max_views=settings.views)
-    notes = {"episodes": log["episodes"], "validation_curve": log["curve"]}
-    return Trained(learner.model.eval(), stop, chosen_on_validation=True, notes=notes)
-
-
-def _validate(learner: Learner, run: Run) -> float:
-    """Accuracy after the last view; without validation samples the latest model is the best."""
-    store = learner.store
-    samples = run.calibration_samples[::2]
-    if not len(samples):
-        return 0.0
-    (episodes,) = run_episodes(learner.model.eval(), store, samples, learner.settings.views)
-    return float((episodes.guesses[:, -1] == store.labels[episodes.samples]).mean())
+    learner = Learner(run, settings)
+    return learner.train_by(learner.lesson)

@@ -1,0 +1,150 @@
+"""An encoder that is trained end to end, looking at stored views that the device chooses."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from activerec_ros.data.store import ViewStore
+from activerec_ros.learn.device_grid import DeviceGrid
+from activerec_ros.learn.model import Model, fast_math, to_channels, upload
+from activerec_ros.learn.trunks import FeatureTrunk, PretrainedTrunk
+
+FEATURES = 256
+CONVOLUTIONS = "convolutions"
+_PAPERS_PIXELS = 32
+_SCENE_ENCODER = "resnet18.a1_in1k"
+_MOST_CACHE_BYTES = 1 << 30
+Look = Callable[[Tensor], Tensor]
+"""One view for each sample of a batch -> what is seen there."""
+
+
+class Encoder(nn.Module):
+    """`fixed` is never trained; `trained` makes `FEATURES` numbers of its output."""
+
+    def __init__(self, store: ViewStore, name: str, frozen: bool, pixels: int | None) -> None:
+        super().__init__()
+        manifest = store.manifest
+        if name == "auto":
+            name, frozen = (_SCENE_ENCODER, True) if manifest.scenes else (CONVOLUTIONS, False)
+        body: nn.Module
+        if manifest.features:
+            name, body, frozen, pixels = "features", _Pooled(FeatureTrunk(store)), True, None
+        elif name == CONVOLUTIONS:
+            body, frozen, pixels = _Convolutions(), False, pixels or _PAPERS_PIXELS
+        else:
+            trunk = PretrainedTrunk(name, frozen)
+            body, frozen = _Pooled(trunk), trunk.frozen
+        self.name, self.frozen = name, frozen
+        body = nn.Sequential(_Shrink(max(1, manifest.size // (pixels or manifest.size))), body)
+        with torch.no_grad():
+            self.width = body.eval()(torch.as_tensor(store.pictures(0, np.array([0])))).shape[1]
+        # Unnormalised, the features grow until they saturate the LSTM, and learning stops.
+        head = [nn.Linear(self.width, FEATURES), nn.LayerNorm(FEATURES), nn.ReLU()]
+        nn.init.kaiming_normal_(head[0].get_parameter("weight"))
+        self.fixed = body if frozen else nn.Identity()
+        self.trained = nn.Sequential(*([] if frozen else [body]), *head)
+
+    def train(self, mode: bool = True) -> "Encoder":
+        self.trained.train(mode)
+        return self
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.trained(self.fixed(pictures))
+
+
+class _Shrink(nn.AvgPool2d):
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(to_channels(input))
+
+
+class _Convolutions(nn.Sequential):
+    """The paper's three."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        for inputs, outputs in [(3, 32), (32, 32), (32, 64)]:
+            convolution = nn.Conv2d(inputs, outputs, 5, padding=2)
+            nn.init.kaiming_normal_(convolution.weight)
+            self.extend([convolution, nn.MaxPool2d(3, 2, 1), nn.ReLU()])
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(2 * input - 1).flatten(1)
+
+
+class _Pooled(nn.Module):
+    def __init__(self, trunk: nn.Module) -> None:
+        super().__init__()
+        self.trunk = trunk
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.trunk(images)[-1].mean(dim=(2, 3)).float()
+
+
+class Eyes:
+    """A CPU reads single pictures from the mapped store, and remembers frozen features. Any other
+    device gets all views of a batch at once, so that it never has to ask the host for one."""
+
+    def __init__(self, store: ViewStore, encoder: Encoder, device: torch.device) -> None:
+        self._store, self._encoder, self._device = store, encoder, device
+        self._layout = upload(np.array(store.manifest.layout), device)
+        self._resident: Tensor | None = None
+        self._cache: Tensor | None = None
+        shape = len(store.samples), store.grid.views, encoder.width
+        if device.type == "cuda" and 2 * store.blocks.nbytes < torch.cuda.mem_get_info()[0]:
+            self._resident = torch.empty(store.blocks.shape, dtype=torch.uint8, device=device)
+            for sample, block in enumerate(store.blocks):
+                self._resident[sample] = upload(block.copy(), device)
+        elif device.type == "cpu" and encoder.frozen and 2 * np.prod(shape) < _MOST_CACHE_BYTES:
+            self._cache = torch.full(shape, torch.nan, dtype=torch.float16)
+
+    def on(self, samples: np.ndarray) -> Look:
+        """What the function returns is (samples, `FEATURES`)."""
+        fixed = partial(self._remembered, samples) if self._cache is not None else None
+        pictures = self.pictures_of(samples)
+
+        def look(views: Tensor) -> Tensor:
+            with fast_math(self._device):
+                seen = fixed(views) if fixed else self._encoder.fixed(pictures(views))
+                return self._encoder.trained(seen).float()
+
+        return look
+
+    def pictures_of(self, samples: np.ndarray) -> Look:
+        if self._device.type == "cpu":
+            return lambda views: torch.from_numpy(self._store.pictures(samples, views.numpy()))
+        if self._resident is not None:
+            return partial(self.turned, self._resident, upload(samples, self._device))
+        blocks = upload(self._store.blocks[samples], self._device)
+        return partial(self.turned, blocks, torch.arange(len(samples), device=self._device))
+
+    def turned(self, blocks: Tensor, rows: Tensor, views: Tensor) -> Tensor:
+        picture, turns = self._layout[views].unbind(1)
+        stored = blocks[rows, picture]
+        every_way = torch.stack([stored.rot90(k, (1, 2)) for k in range(4)])
+        return every_way[turns, torch.arange(len(rows), device=rows.device)]
+
+    def _remembered(self, samples: np.ndarray, views: Tensor) -> Tensor:
+        assert self._cache is not None
+        rows = torch.from_numpy(samples)
+        new = self._cache[rows, views, 0].isnan()
+        if new.any():
+            pictures = self.pictures_of(rows[new].numpy())(views[new])
+            self._cache[rows[new], views[new]] = self._encoder.fixed(pictures).half()
+        return self._cache[rows, views].float()
+
+    def validate(self, model: Model, grid: DeviceGrid, length: int, episodes: int) -> float:
+        """Accuracy after `length` views, on the same validation episodes every time."""
+        store, rng, right = self._store, np.random.default_rng(0), []
+        for count in np.diff([*range(0, episodes, 128), episodes]):
+            samples, views = rng.choice(store.split("val"), count), grid.random_views(count, rng)
+            look, previous = self.on(samples), None
+            state = torch.zeros(count, model.state_size, device=self._device)
+            for _ in range(length):
+                belief, _, state = model.fusion(look(views), grid.motion(previous, views), state)
+                moves = model.policy(state, grid.legal[views]).argmax(dim=1)
+                previous, views = views, grid.next_view[views, moves]
+            right.append(belief.argmax(dim=1) == upload(store.labels[samples], self._device))
+        return float(torch.cat(right).float().mean())

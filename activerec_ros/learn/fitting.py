@@ -1,0 +1,94 @@
+"""The training loop that recipes share: gradient steps, the journal, validation, checkpoints."""
+
+import copy
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from activerec_ros.learn.budget import Stage
+from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.run import Run
+
+_POINTS = 20
+"""On each curve of a stage."""
+_CHECKPOINT_SECONDS = 30
+_VALIDATION_SHARE, _VALIDATION_EPISODES = 0.2, (32, 4096)
+
+
+@dataclass(frozen=True)
+class Course:
+    """What a stage teaches."""
+
+    name: str
+    learner: nn.Module
+    """Holds all that changes, buffers included, so that it can be saved."""
+    optimizer: MixedOptimizer
+    lesson: Callable[[int, float], tuple[Tensor, int]]
+    """The step's number and the stage's progress -> a loss, and the episodes that it took."""
+    validate: Callable[[int], float] | None = None
+    """A number of episodes -> their accuracy."""
+    keeps_best: bool = False
+    """Ends with the weights that validated best."""
+
+
+def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
+    """Only a run's first stage may be `resumable`."""
+    parts: dict[str, Any] = {
+        "learner": course.learner,
+        "optimizer": course.optimizer,
+        "journal": run.journal,
+    }
+    state: dict[str, Any] = {"steps": 0, "progress": 0.0, "score": -1.0, "best": None}
+    if resumable and run.resumed:
+        for name, part in parts.items():
+            part.load_state_dict(run.resumed[name])
+        state = run.resumed["state"]
+        stage.resume(state["progress"])
+        run.continue_randomness()
+    if not run.team.leads:
+        run.rng = np.random.default_rng([int(run.rng.integers(1 << 62)), run.team.rank])
+        torch.manual_seed(run.rng.integers(1 << 62))
+    saved, written = time.monotonic(), run.journal.episodes
+    progress = run.team.leaders(stage.progress)
+    while progress < 1:
+        loss, episodes = course.lesson(state["steps"], progress)
+        loss.backward()
+        run.team.average_gradients(course.learner)
+        course.optimizer.step(progress)
+        run.journal.tally(f"loss/{course.name}", loss)
+        run.journal.episodes += episodes * run.team.size
+        stage.count(episodes * run.team.size)
+        before, progress = progress, run.team.leaders(stage.progress)
+        state |= {"steps": state["steps"] + 1, "progress": progress}
+        if run.team.leads and int(_POINTS * progress) > int(_POINTS * before):
+            _take_stock(run, course, state, run.journal.episodes - written)
+            written = run.journal.episodes
+            if resumable and (progress == 1 or run.budget.episodes):
+                saved = -np.inf
+        if resumable and time.monotonic() - saved > _CHECKPOINT_SECONDS:
+            run.save(state=state, **{name: part.state_dict() for name, part in parts.items()})
+            saved = time.monotonic()
+        run.report(course.name, progress)
+    if state["best"]:
+        course.learner.load_state_dict(state["best"])
+    course.learner.eval()
+
+
+def _take_stock(run: Run, course: Course, state: dict[str, Any], trained: int) -> None:
+    measures = {"seconds": run.budget.elapsed}
+    if course.validate and len(run.store.split("val")):
+        course.learner.eval()
+        with torch.no_grad():
+            score = course.validate(
+                int(np.clip(_VALIDATION_SHARE * trained, *_VALIDATION_EPISODES))
+            )
+        measures["accuracy/validation"] = score
+        # Early scores are too noisy to win on luck.
+        if course.keeps_best and score >= state["score"] and state["progress"] > 0.5:
+            state |= {"score": score, "best": copy.deepcopy(course.learner.state_dict())}
+    run.journal.write(measures)

@@ -1,0 +1,55 @@
+"""The processes of a `torchrun`. They share a recipe's long stages; the leader does the rest."""
+
+import os
+from typing import Any
+
+import torch
+from torch import distributed, nn
+
+
+class Dismissed(Exception):
+    """Ends a helper, whose part is done."""
+
+
+class Team:
+    """Without `torchrun` it is one leader, and every method does nothing."""
+
+    def __init__(self) -> None:
+        self.size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+        self.rank, self.device = 0, torch.device("cpu")
+        if torch.cuda.is_available():
+            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+            torch.cuda.set_device(self.device)
+        if self.size > 1:
+            distributed.init_process_group(
+                "gloo" if self.device.type == "cpu" else "cpu:gloo,cuda:nccl"
+            )
+            self.rank = distributed.get_rank()
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def leaders(self, value: Any) -> Any:
+        """What the leader passed."""
+        box = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(box, device=torch.device("cpu"))
+        return box[0]
+
+    def average_gradients(self, module: nn.Module) -> None:
+        if self.size > 1:
+            gradients = [p.grad for p in module.parameters() if p.grad is not None]
+            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
+            distributed.all_reduce(flat)
+            for gradient, mean in zip(
+                gradients, flat.split([g.numel() for g in gradients]), strict=True
+            ):
+                gradient.copy_(mean.view(gradient.shape))
+
+    def dismiss_helpers(self) -> None:
+        if self.size > 1:
+            self.size = 1
+            distributed.destroy_process_group()
+        if not self.leads:
+            raise Dismissed

@@ -1,0 +1,1 @@
+"""Plots and pages about trained bundles. Needs no torch."""

@@ -1,0 +1,104 @@
+"""Everything that a report says of one bundle, measured on a store's test split."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.faults import FaultRates
+from activerec_ros.core.history import History
+from activerec_ros.data.store import ViewStore
+from activerec_ros.evaluate import movers
+from activerec_ros.evaluate.episodes import Episodes, run_episodes
+from activerec_ros.evaluate.scores import class_numbers, samples_to_score, summarize
+
+FAULT_LEVELS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
+_RESAMPLINGS = 1000
+_FAULTY_EPISODES = 6000
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Means, with 95% intervals."""
+
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def bootstrap(values: np.ndarray, units: np.ndarray) -> Curve:
+    """Of (episodes, T) values. Episodes of one unit are alike, so whole units are resampled."""
+    sizes = np.bincount(units)
+    sums = np.stack([np.bincount(units, column) for column in values.T], axis=1)
+    chances = np.full(len(sizes), 1 / len(sizes))
+    draws = np.random.default_rng(0).multinomial(len(sizes), chances, _RESAMPLINGS)
+    low, high = np.quantile(draws @ sums / (draws @ sizes)[:, None], [0.025, 0.975], axis=0)
+    return Curve(values.mean(axis=0), low, high)
+
+
+def visit_ratio(visits: np.ndarray) -> np.ndarray:
+    """Of the most to the least visited view, along the last axis; no visit counts as one."""
+    return visits.max(axis=-1) / visits.min(axis=-1).clip(min=1)
+
+
+class Assessment:
+    """All bundles that are assessed on a store meet the same start views and faults."""
+
+    def __init__(self, bundle: Bundle, store: ViewStore, views: int | None = None) -> None:
+        self.bundle, self.store, self.history = bundle, store, History.of(bundle.folder)
+        self.views = views or bundle.manifest.stop.max_views
+        self._samples, self._labels = samples_to_score(bundle, store), class_numbers(bundle, store)
+        self.episodes, self.with_random_moves = run_episodes(
+            bundle,
+            store,
+            self._samples,
+            self.views,
+            [movers.learned, movers.random],
+            labels=self._labels,
+        )
+        self.truth = self._labels[self.episodes.samples]
+        self.ends = self.episodes.stopped(bundle.manifest.stop)
+        self.stop = summarize(self.episodes, self.truth, bundle.manifest.stop)["stop"]
+
+    def accuracy(self, episodes: Episodes | None = None) -> Curve:
+        episodes = episodes or self.episodes
+        right = episodes.guesses == self._labels[episodes.samples, None]
+        return bootstrap(right, self._units(episodes))
+
+    def true_score(self) -> Curve:
+        return bootstrap(self.episodes.true_belief, self._units(self.episodes))
+
+    def confusion(self) -> np.ndarray:
+        """(the store's classes, the bundle's): counts of the best guess when an episode ends."""
+        counts = np.zeros((len(self.store.classes), len(self.bundle.manifest.classes)), int)
+        np.add.at(counts, (self.store.labels[self.episodes.samples], self.ends.guesses), 1)
+        return counts
+
+    def first_view_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """(the bundle's classes, views in the object's frame): right guesses, and all."""
+        right, seen = np.zeros((2, len(self.bundle.manifest.classes), self.store.grid.views))
+        known = self.truth >= 0
+        cells = self.truth[known], self.store.object_views(self._samples).ravel()[known]
+        np.add.at(right, cells, (self.episodes.guesses[:, 0] == self.truth)[known])
+        np.add.at(seen, cells, 1)
+        return right, seen
+
+    @cached_property
+    def faulty_samples(self) -> np.ndarray:
+        """Each occluded view has to be encoded anew, so these are spread evenly over the split."""
+        count = min(len(self._samples), max(1, _FAULTY_EPISODES // self.store.grid.views))
+        return self._samples[np.linspace(0, len(self._samples) - 1, count).round().astype(int)]
+
+    def under_fault(self, kind: str, levels: tuple[float, ...] = FAULT_LEVELS) -> Curve:
+        """Accuracy after the last view, at each rate of `motor_failure` or of `occlusion`."""
+        faults = [FaultRates(**{kind: level}) for level in levels]
+        trials = run_episodes(
+            self.bundle, self.store, self.faulty_samples, self.views, faults=faults
+        )
+        right = [trial.guesses[:, -1] == self._labels[trial.samples] for trial in trials]
+        return bootstrap(np.stack(right, axis=1), self._units(trials[0]))
+
+    def _units(self, episodes: Episodes) -> np.ndarray:
+        samples, spread = np.unique(episodes.samples, return_inverse=True)
+        return self.store.units(samples)[spread]

@@ -1,0 +1,3 @@
+# Table 3: a ResNet-18 encoder, fine-tuned.
+method: paper
+encoder: resnet18.a1_in1k

@@ -1,0 +1,3 @@
+# Table 1: random moves.
+method: look-ahead
+moves: random

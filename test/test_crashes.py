@@ -1,0 +1,68 @@
+"""`kill -9` and a full disk lose nothing, and leave nothing that looks complete."""
+
+import resource
+import subprocess
+
+import pytest
+from commands import ACTIVEREC, activerec
+
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.errors import InputError
+from activerec_ros.data.store import ViewStore
+from activerec_ros.sim.demo_parts import write_demo_parts
+
+
+def kill_when_larger(line, path, size):
+    with subprocess.Popen([*ACTIVEREC, *map(str, line)], stderr=subprocess.DEVNULL) as process:
+        while not (path.exists() and path.stat().st_size > size):
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.01)
+        process.kill()
+
+
+def fill_disk_at(line, path, size):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    message = activerec(*line, preexec_fn=limit).stderr
+    assert "free some space" in message
+    assert "Traceback" not in message
+
+
+CRASHES = pytest.mark.parametrize("crash", [kill_when_larger, fill_disk_at])
+
+
+@pytest.fixture(scope="module")
+def rendering(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rendering")
+    write_demo_parts(folder / "parts")
+    line = "dataset", "meshes", folder / "parts", "--size", 32, "--placements", 2, "--out"
+    assert activerec(*line, folder / "whole").returncode == 0
+    return line, folder / "whole"
+
+
+@CRASHES
+def test_dataset_resumes_to_the_same_store(rendering, tmp_path, crash):
+    line, whole = rendering
+    crash((*line, tmp_path), tmp_path / "pictures.bin", 1_500_000)
+    with pytest.raises(InputError, match="incomplete"):
+        ViewStore(tmp_path)
+    assert activerec(*line, tmp_path).returncode == 0
+    for name in ("manifest.json", "pictures.bin"):
+        assert (tmp_path / name).read_bytes() == (whole / name).read_bytes()
+
+
+@CRASHES
+def test_train_resumes(toy_store, tmp_path, crash):
+    line = "train", toy_store.folder, "--out", tmp_path, "--recipe", "paper", "--episodes", 1500
+    crash(line, tmp_path / "checkpoint.pt", 1_000_000)
+    with pytest.raises(InputError, match="is no bundle"):
+        Bundle(tmp_path)
+    assert activerec(*line, "--resume").returncode == 0
+    assert Bundle(tmp_path).manifest.training["episodes"] == 1536
+    assert not [path for path in tmp_path.iterdir() if path.suffix in (".pt", ".draft")]
+
+
+def test_a_first_write_that_was_cut_short_does_not_block_the_folder(rendering, tmp_path):
+    (tmp_path / ".manifest.json.draft").write_text("{")
+    assert activerec(*rendering[0], tmp_path).returncode == 0
