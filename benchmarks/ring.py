@@ -78,19 +78,25 @@ class Hardware:
 
     def product_laps(self, moves: int) -> list[float]:
         """One episode. The frames show nothing known, so it goes on to the view limit."""
-        self._episodes += 1
-        start, laps = String(data=json.dumps({"episode": str(self._episodes)})), []
+        laps = []
+        while not self._begin():  # the nodes may still be starting
+            pass
         for step in range(moves + 1):
             while self._step != (str(self._episodes), step):
-                if step == 0:
-                    self._starts.publish(start)
-                self._joints.publish(
-                    self._stamped(JointState(name=_JOINTS, position=self._positions))
-                )
-                self._spin(_REST_SECONDS)
+                self._stand_still()
             laps.append(self._lap(1.0 if step < moves else 0.05))
         assert None not in laps[:-1], "a frame led to no move"
         return laps[:-1]
+
+    def _begin(self) -> bool:
+        self._episodes += 1
+        self._starts.publish(String(data=json.dumps({"episode": str(self._episodes)})))
+        return any(self._stand_still() == (str(self._episodes), 0) for _ in range(100))
+
+    def _stand_still(self) -> tuple[str, int] | None:
+        self._joints.publish(self._stamped(JointState(name=_JOINTS, position=self._positions)))
+        self._spin(_REST_SECONDS)
+        return self._step
 
     def _lap(self, patience: float = 1.0) -> float | None:
         self._spin(_REST_SECONDS)

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import torch
+from ring import time_rings
 from workbench import Rows, Workbench, command, print_table
 
 from activerec_ros import Agent
@@ -75,8 +76,6 @@ class Sections:
             yield f"{count} meshes: seconds, plain seconds, speed-up", [ours, plain, plain / ours]
 
     def loop(self) -> Rows:
-        from ring import time_rings
-
         for monitor in (False, True):
             *laps, megabytes = time_rings(60, monitor)
             ours, bare = 1000 * np.array(laps)
@@ -141,6 +140,7 @@ class Sections:
                     process.stdout.readline()
                     times.append(time.perf_counter() - started)
                     process.terminate()
+                    process.communicate()
             yield f"seconds to the first answer of `sim {' '.join(options)}`", np.median(times)
 
     def scaling(self) -> Rows:

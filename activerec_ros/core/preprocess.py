@@ -7,6 +7,8 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.rig import Crop
 
 CENTRAL_SQUARE = Crop()
+_WORTH_HALVING = 6
+"""Halving is ten times as fast as other factors, and from this far up it hardly adds blur."""
 
 
 def preprocess(frame: np.ndarray, size: int, crop: Crop = CENTRAL_SQUARE) -> np.ndarray:
@@ -21,6 +23,8 @@ def preprocess(frame: np.ndarray, size: int, crop: Crop = CENTRAL_SQUARE) -> np.
             f"an image must be uint8, (H, W, 3) RGB or (H, W) grey; got {frame.dtype} {frame.shape}"
         )
     square = frame[crop_window(frame.shape, crop)]
+    while len(square) % 2 == 0 and len(square) >= _WORTH_HALVING * size:
+        square = cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     picture = cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
     return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 

@@ -15,6 +15,7 @@ from rcl_interfaces.msg import (
 )
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -102,6 +103,15 @@ class LoopNode(Node):
                 HEARTBEAT_SECONDS,
                 lambda: send(Heartbeat(node=name, instance=instance, busy=self.busy)),
             )
+
+    def create_publisher(self, *arguments: Any) -> Any:
+        """Without handlers of QoS events, which the executor would poll before each message."""
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, event_callbacks=quiet)
+
+    def create_subscription(self, *arguments: Any) -> Any:
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, event_callbacks=quiet)
 
     def shut_down(self) -> None:
         """Called while all nodes of the process can still publish."""

@@ -16,6 +16,7 @@ from activerec_ros.nodes.graph import Graph, use_network_of_parent
 from activerec_ros.nodes.processes import node_processes
 
 N = TypeVar("N", bound=LoopNode)
+_WAKE_SECONDS = 0.2
 
 
 class Runner:
@@ -32,8 +33,9 @@ class Runner:
         executor = SingleThreadedExecutor()
         for node in self.nodes:
             executor.add_node(node)
+        self.nodes[0].every(_WAKE_SECONDS, lambda: None)  # cheaper than a timeout on each wait
         while not self.interrupted and not any(node.finished for node in self.nodes):
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_once()
             check()
 
 

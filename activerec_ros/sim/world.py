@@ -97,7 +97,7 @@ class World:
         rgba = pybullet.getCameraImage(
             side,
             side,
-            pybullet.computeViewMatrixFromYawPitchRoll((0, 0, -0.03), 1.75, 25, -18, 0, 2),
+            pybullet.computeViewMatrixFromYawPitchRoll((0, 0, -0.1), 1.85, 25, -18, 0, 2),
             pybullet.computeProjectionMatrixFOV(35, 1, 0.1, 5),
             lightDirection=(0.6, -1, 1),
             renderer=pybullet.ER_TINY_RENDERER,
