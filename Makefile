@@ -8,14 +8,18 @@ PINS := $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)
 else
 ROS_EXTRA := ros,
 endif
+ROS_TESTS := images monitor nodes real_rig ros_drivers ros_tools sim_command
 
-.PHONY: demo test setup colcon-env rig-env check clean
+.PHONY: demo test test-kilted setup colcon-env rig-env check clean
 
 demo: .venv/demo.done
 	$(BIN)/activerec sim --monitor $(ARGS)
 
 test: .venv/setup.done
 	$(BIN)/python -m pytest $(ARGS)
+
+test-kilted: .venv-kilted/setup.done
+	.venv-kilted/bin/python -m pytest $(ROS_TESTS:%=test/test_%.py) $(ARGS)
 
 setup: .venv/setup.done
 
@@ -32,7 +36,7 @@ check: .venv/setup.done
 	$(BIN)/lint-imports
 
 clean:
-	rm -rf .venv build *.egg-info
+	rm -rf .venv .venv-kilted build *.egg-info
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
@@ -44,3 +48,8 @@ $(BIN)/pip:
 .venv/setup.done: setup.py constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[$(ROS_EXTRA)sim,train,test,dev]' $(PINS)
 	touch $@ .venv/demo.done
+
+.venv-kilted/setup.done: setup.py constraints.txt
+	$(PYTHON) -m venv .venv-kilted
+	.venv-kilted/bin/pip install --quiet -c constraints.txt -e '.[ros-kilted,sim,train,test]'
+	touch $@

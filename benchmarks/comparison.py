@@ -134,7 +134,7 @@ def main() -> None:
     for name in ("modelnet10", "lookalikes", "shapenet"):
         parser.add_argument(f"--{name}", metavar="DIR", type=Path, help="its meshes")
     parser.add_argument("--panoramas", metavar="DIR", type=Path, help="such as SUN360")
-    parser.add_argument("--episodes", type=int, default=100_000, help="for every method")
+    parser.add_argument("--episodes", type=int, default=50_000, help="for every method")
     parser.add_argument("--seeds", type=int, default=3, help="of Look-Ahead and the paper's method")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
     parser.add_argument("--so-far", action="store_true", help="train nothing; print what is done")

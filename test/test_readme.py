@@ -18,7 +18,7 @@ PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 SHORTER = {
     "dataset": ["--placements", 12, "--size", 32],
     "train": ["--episodes", 500],
-    "sim": ["--episodes", 2],
+    "sim": ["--episodes", 2, "--namespace", "readme"],
 }
 
 

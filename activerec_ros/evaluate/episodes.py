@@ -1,5 +1,6 @@
 """Runs the loop over a view store from every start view, encoding each view once."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from activerec_ros.core.faults import FaultRates, Positions, make_moves, occlude
+from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.networks import Networks
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
@@ -69,8 +71,8 @@ def run_episodes(
     grid, labels = store.grid, store.labels if labels is None else labels
     trials, batches = list(product(movers, faults)), []
     for number, chunk in enumerate(_chunks(samples, max(1, _EPISODES_PER_BATCH // grid.views))):
-        features = _encode(networks, store.pictures(chunk[:, None], np.arange(grid.views)))
-        play = partial(_run, networks, store, chunk, labels[chunk], features, views)
+        features = _Features(networks, store, chunk, np.random.default_rng([seed, number]))
+        play = partial(_run, networks, grid, labels[chunk], features, views)
         batches.append([play(*trial, [seed, number]) for trial in trials])
     records = (np.concatenate(parts, axis=1) for parts in zip(*batches, strict=True))
     return [
@@ -81,21 +83,47 @@ def run_episodes(
     ]
 
 
+class _Features:
+    """Of every view of some samples. An occluder is drawn once for each view and step, so it is new
+    within an episode, and shared between episodes."""
+
+    def __init__(
+        self, networks: Networks, store: ViewStore, samples: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        self._networks, self._rng = networks, rng
+        pictures = store.pictures(samples[:, None], np.arange(store.grid.views))
+        self._pictures = pictures.reshape(-1, *pictures.shape[2:])
+        self._clear = self._encode(self._pictures)
+        self._covered: dict[int, np.ndarray] = defaultdict(
+            lambda: np.full_like(self._clear, np.nan)
+        )
+
+    def at(self, cells: np.ndarray, covered: np.ndarray, step: int) -> np.ndarray:
+        seen = self._clear[cells]
+        if covered.any():
+            known, wanted = self._covered[step], np.unique(cells[covered])
+            if len(new := wanted[np.isnan(known[wanted, 0])]):
+                known[new] = self._encode(occlude(self._pictures[new], self._rng))
+            seen[covered] = known[cells[covered]]
+        return seen
+
+    def _encode(self, pictures: np.ndarray) -> np.ndarray:
+        return np.concatenate([*map(self._networks.encode, _chunks(pictures, _PICTURES_PER_BATCH))])
+
+
 def _run(
     networks: Networks,
-    store: ViewStore,
-    samples: np.ndarray,
+    grid: ViewGrid,
     labels: np.ndarray,
-    features: np.ndarray,
+    features: _Features,
     views: int,
     mover: Mover,
     faults: FaultRates,
     seed: list[int],
 ) -> np.ndarray:
     """(5, E, T), in the order of `Episodes`."""
-    grid = store.grid
     fault_rng, mover_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
-    every = np.arange(len(samples) * grid.views)
+    every = np.arange(len(labels) * grid.views)
     owner, starts = np.divmod(every, grid.views)
     at, path = Positions(starts, starts), starts[:, None]
     state = np.zeros((len(starts), networks.state_size), np.float32)
@@ -105,22 +133,14 @@ def _run(
             moves = mover(Situation(grid, path, mover_rng, networks, state))
             at, _ = make_moves(grid, at, moves, faults, fault_rng)
             path = np.column_stack([path, at.reported])
-        seen = features[owner * grid.views + at.true]
         covered = fault_rng.random(len(starts)) < faults.occlusion
-        if covered.any():
-            pictures = store.pictures(samples[owner[covered]], at.true[covered])
-            seen[covered] = _encode(networks, occlude(pictures, fault_rng))
+        seen = features.at(owner * grid.views + at.true, covered, step)
         motion = grid.motion(path[:, -2] if step else None, at.reported)
         belief, novelty, state = networks.fuse(seen, motion, state)
         guesses = belief.argmax(axis=1)
         true_belief = belief[every, labels[owner]] * (labels[owner] >= 0)
         record.append([guesses, belief[every, guesses], novelty, true_belief, at.true])
     return np.stack(record, axis=2, dtype=np.float32)
-
-
-def _encode(networks: Networks, pictures: np.ndarray) -> np.ndarray:
-    flat = pictures.reshape(-1, *pictures.shape[-3:])
-    return np.concatenate([networks.encode(chunk) for chunk in _chunks(flat, _PICTURES_PER_BATCH)])
 
 
 def _chunks(items: np.ndarray, size: int) -> Iterator[np.ndarray]:

@@ -86,7 +86,7 @@ class Assessment:
 
     @cached_property
     def faulty_samples(self) -> np.ndarray:
-        """Each occluded view has to be encoded anew, so these are spread evenly over the split."""
+        """Occluded views have to be encoded anew, so only some, spread evenly over the split."""
         count = min(len(self._samples), max(1, _FAULTY_EPISODES // self.store.grid.views))
         return self._samples[np.linspace(0, len(self._samples) - 1, count).round().astype(int)]
 
