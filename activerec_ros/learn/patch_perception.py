@@ -66,7 +66,8 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
     pooling = model.fusion.pooling
     pooling.look_round_first()
     unknown = fit_thresholds(pooling, table, _WITNESS_SHARE, settings.familiar_share)
-    pairs = inseparable_pairs(table, store.classes)
+    # With half of the pictures, a reader may also miss what is plain to the whole one.
+    pairs = inseparable_pairs(table, store.classes, among=lessons.lookalikes())
     return Perception(model, NAME, table, unknown, pairs, _MAX_VIEWS, few_placements=True)
 
 

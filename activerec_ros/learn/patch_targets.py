@@ -35,24 +35,30 @@ class Matches:
     """(N, R) each class's most similar picture."""
     labels: Tensor
 
+    @property
+    def similar(self) -> Tensor:
+        """(N, R): the classes that match a picture about as well as its nearest rival does."""
+        means = self.distances.mean(dim=(1, 2))
+        return means < _SIMILAR * means[:, 1:].amin(dim=1, keepdim=True)
+
 
 def patch_targets(matches: Matches) -> Tensor:
     """(N, copies, patches, R) beliefs."""
     means = matches.distances.mean(dim=2, keepdim=True)
     nearest = means[..., 1:].amin(dim=3, keepdim=True)
     usual = nearest.mean(dim=1, keepdim=True)
-    similar = means.mean(dim=1, keepdim=True) < _SIMILAR * usual
+    similar = matches.similar
     gaps = matches.distances - _excuses(matches, nearest)
 
     clearest = gaps[..., 1:].amin(dim=3).topk(_KEENEST_PATCHES, dim=2).values.mean(dim=(1, 2))
-    plain = _plainness(clearest, matches, similar[:, 0, 0])
+    plain = _plainness(clearest, matches, similar)
     weights = plain * (matches.labels == matches.labels[:, None])
     chance = _CHANCE_SHARE * (weights @ clearest) / (weights.sum(dim=1) + 1)
     beyond_chance = (gaps - chance.view(-1, 1, 1, 1)).clamp(0, 1e4) * (1 - plain.view(-1, 1, 1, 1))
 
     softness = (_SOFTNESS * usual).clamp(*_SOFTNESS_LIMITS)
     softness = softness * (1 - _TIGHTENING * matches.elsewhere.isfinite())
-    logits = -torch.where(similar, beyond_chance, gaps) / softness
+    logits = -torch.where(similar[:, None, None], beyond_chance, gaps) / softness
     logits[..., 0] = 0
     return logits.softmax(dim=3)
 

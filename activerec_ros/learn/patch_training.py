@@ -93,6 +93,16 @@ class PatchLessons:
         votes = reader.find_peaks(self._bank[seen], self._pictures.labels[seen])
         _remember(encoder.eval(), self._pictures.where(seen), votes)
 
+    def lookalikes(self) -> Tensor:
+        """(classes, classes): each is among the other's nearest rivals in most pictures."""
+        labels = self._pictures.labels
+        similar = self._matches(torch.ones_like(labels, dtype=torch.bool)).similar
+        counts = torch.zeros(self._classes, self._classes, device=labels.device)
+        pairs = labels[:, None], labels[self._rivals[..., 0]]
+        counts.index_put_(pairs, similar.float(), accumulate=True)
+        shares = counts / labels.bincount()[:, None]
+        return shares.minimum(shares.T) > 0.75
+
     def _similar_views(self, outlines: Tensor) -> Tensor:
         """(pictures, rivals, views): the closest pictures of the closest classes, its own first."""
         labels, distances = self._pictures.labels, torch.cdist(outlines, outlines)

@@ -65,7 +65,9 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str) -> str:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         whole = np.asarray(lines[0].x).dtype.kind == "i"
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if whole else PercentFormatter(1, 0))
-        axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(8, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
+        )
         return _svg_uri(axes)
 
 
