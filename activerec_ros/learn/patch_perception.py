@@ -28,6 +28,8 @@ _MOST_PICTURES, _ENOUGH_PICTURES = 3000, 1000
 """Renders only fill up to the second number."""
 _TABLE_VIEWS, _TABLE_SHARE = 3000, 0.1
 _WITNESS_SHARE = 0.5
+_LEAST_WITNESS = 0.75
+"""Looking round makes any faint lean certain in the end, so one view must show the class itself."""
 _MAX_VIEWS = 12
 _BACKDROP_PICTURES = 120
 _NEITHER = -1
@@ -66,6 +68,7 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
     pooling = model.fusion.pooling
     pooling.look_round_first()
     unknown = fit_thresholds(pooling, table, _WITNESS_SHARE, settings.familiar_share)
+    pooling.telling.clamp_(min=_LEAST_WITNESS)
     # With half of the pictures, a reader may also miss what is plain to the whole one.
     pairs = inseparable_pairs(table, store.classes, among=lessons.lookalikes())
     return Perception(model, NAME, table, unknown, pairs, _MAX_VIEWS, few_placements=True)

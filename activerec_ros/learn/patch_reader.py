@@ -13,6 +13,7 @@ from activerec_ros.learn.edges import (
     EdgeMap,
     at_working_size,
     blur,
+    colour_contrast,
     lattice,
     patches,
     resized,
@@ -112,7 +113,8 @@ class PatchReader(nn.Module):
 
     def _patches(self, edges: Tensor) -> tuple[Tensor, Tensor]:
         """Those with the most edges, and their centres."""
-        busy = resized(blur(strength(edges)), _POSITIONS).flatten(1)
+        colours = blur(colour_contrast(resized(edges, _POSITIONS)))
+        busy = (resized(blur(strength(edges)), _POSITIONS) + colours).flatten(1)
         chosen = (busy * self.foreground).topk(PATCHES).indices
         centres = lattice(_POSITIONS, 2 / _POSITIONS, edges)[chosen]
         blurred = blur(resized(edges, 16))

@@ -17,8 +17,10 @@ remains then, so the softness shrinks."""
 _LUCK = 1.0, 1.5
 _SIMILAR = 1.4
 _KEENEST_PATCHES, _CONSULTATIONS = 8, 2
-_PLAIN, _TELLING = 0.7, 0.85
-"""Between these shares of a class's clearest difference, a view starts to tell it."""
+_PLAIN, _TELLING = 0.3, 0.65
+"""On the way from a class's usual difference to its clearest, a view starts to tell it here."""
+_HIGHEST_USUAL = 0.58
+"""Of the clearest. Above it, most views tell the class."""
 _CHANCE_SHARE = 0.5
 """Of the largest gaps in plain views: what any patch may differ by, and still mean nothing."""
 
@@ -81,6 +83,10 @@ def _plainness(clearest: Tensor, matches: Matches, similar: Tensor) -> Tensor:
     for _ in range(_CONSULTATIONS):
         shared = (shares[matches.twins] * similar).sum(dim=1) / similar.sum(dim=1).clamp(min=1)
         shares = _shares_of_best(shared, matches.labels)
+    for label in matches.labels.unique():
+        own = shares[matches.labels == label]
+        usual = own.median().clamp(max=_HIGHEST_USUAL)
+        shares[matches.labels == label] = (own - usual) / (1 - usual)
     return ((_TELLING - shares) / (_TELLING - _PLAIN)).clamp(0, 1)
 
 
