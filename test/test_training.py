@@ -64,6 +64,12 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(recipe, toy_store, tmp_pa
         train_bundle(toy_store, tmp_path / "cut", options, resume=True)
 
 
+def test_a_refused_setting_leaves_the_folder_free(toy_store, tmp_path):
+    with pytest.raises(InputError, match="no timm model"):
+        train_bundle(toy_store, tmp_path, TrainingOptions(episodes=1, changes=("encoder=smal",)))
+    assert not any(tmp_path.iterdir())
+
+
 def test_the_commands_train_for_minutes_and_score(toy_store, tmp_path):
     result = activerec("train", toy_store.folder, "--out", tmp_path / "bundle", "--minutes", 0.5)
     assert result.returncode == 0, result.stderr

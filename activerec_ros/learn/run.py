@@ -112,19 +112,17 @@ class Run:
     def _checkpoint(self, resume: bool) -> dict[str, Any] | None:
         folder = self.folder
         if (folder / CHECKPOINT).is_file() and not (folder / MANIFEST).exists():
-            content = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
-            if resume and content["job"] == self.job:
-                return content
-            if content["state"] and resume:
-                raise InputError(
-                    f"{folder} was started with other data or options: repeat those to resume"
-                )
-            if content["state"]:
+            if not resume:
                 raise InputError(
                     f"{folder} holds an unfinished run: add --resume, or choose another --out"
                 )
-        else:
-            require_unused(folder)
+            content = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
+            if content["job"] != self.job:
+                raise InputError(
+                    f"{folder} was started with other data or options: repeat those to resume"
+                )
+            return content
+        require_unused(folder)
         self.save()  # an unwritable folder fails now, not after the training
         return None
 

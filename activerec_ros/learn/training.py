@@ -72,7 +72,12 @@ def train_bundle(
     )
     run.claim_folder(resume)
     processes = run.team.size
-    trained = recipe.train(run, recipe.settings)
+    try:
+        trained = recipe.train(run, recipe.settings)
+    except InputError:
+        if run.team.leads and not (run.resumed or run.journal.episodes):
+            (out / CHECKPOINT).unlink()  # a corrected setting may use the same folder
+        raise
     run.team.dismiss_helpers()
     trained.model.eval()
     report("exporting", 1.0)

@@ -10,7 +10,7 @@ async function act(name, value = "") {
     const reply = await fetch(`${name}?value=${value}`, { method: "POST" });
     byId("problem").textContent = reply.ok ? "" : await reply.text();
   } catch {
-    byId("problem").textContent = "The monitor does not answer, so nothing was done.";
+    byId("problem").textContent = "The monitor does not answer.";
   }
 }
 

@@ -228,12 +228,13 @@ def network_environment(network: str) -> dict[str, str]:
     if network == "lan":
         return environment | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
     profile = str(share_folder() / "config" / "fastdds.xml")
+    if os.environ.get("ROS_DISTRO", "") < "kilted":  # later ones warn of this name
+        environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile
     return environment | {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
         "ROS_DISCOVERY_SERVER": "",
-        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,  # Jazzy
-        "FASTDDS_DEFAULT_PROFILES_FILE": profile,  # Kilted
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,
     }
 
 

@@ -111,4 +111,4 @@ def _call(client: Client, request: Any) -> None:
     future.add_done_callback(lambda _: answered.set())
     if not answered.wait(_REPLY_SECONDS):
         client.remove_pending_request(future)
-        raise InputError(f"{client.srv_name} does not answer, so nothing was done")
+        raise InputError(f"{client.srv_name} does not answer: is that node running?")

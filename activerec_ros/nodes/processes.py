@@ -1,6 +1,7 @@
 """Runs each node in a process of its own, as the launch file does."""
 
 import ctypes
+import os
 import signal
 import subprocess
 import sys
@@ -23,7 +24,6 @@ def node_processes(graph: Graph, names: Sequence[str]) -> Iterator[Callable[[], 
         return subprocess.Popen(
             [*command, "--ros-args", *graph.ros_arguments(name)],
             stdin=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C reaches only the parent, which then ends them
             preexec_fn=_end_with_parent,
         )
 
@@ -33,7 +33,7 @@ def node_processes(graph: Graph, names: Sequence[str]) -> Iterator[Callable[[], 
         for name, process in processes.items():
             if process.poll() == -signal.SIGKILL:
                 processes[name] = start(name)
-            elif process.returncode:
+            elif process.returncode and name not in graph.onlookers:
                 raise InputError(f"the {name} node ended with status {process.returncode}")
 
     try:
@@ -49,5 +49,6 @@ def node_processes(graph: Graph, names: Sequence[str]) -> Iterator[Callable[[], 
 
 
 def _end_with_parent() -> None:
+    os.setpgid(0, 0)  # Ctrl-C reaches only the parent, which then ends them
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
