@@ -69,7 +69,7 @@ def test_a_part_stands_on_the_table_at_its_true_size(tmp_path, monkeypatch):
         "aim_mm": 25,
     }
     rig = turntable(views={"azimuths": 1, "elevations": [0]}, camera=camera)
-    monkeypatch.setattr(Placement, "random", lambda *_: Placement())
+    monkeypatch.setattr(Placement, "random", lambda *_, **__: Placement())
     import_meshes(
         tmp_path / "parts",
         Destination(tmp_path / "store"),

@@ -89,7 +89,8 @@ def fill_store(
     make_blocks: Callable[[Batch[File]], np.ndarray],
 ) -> list[str]:
     """Returns one message for each file that was left out."""
-    step = int(np.clip(_BYTES_PER_TASK // np.prod(manifest.block_shape), 1, _PLACEMENTS_PER_TASK))
+    block_bytes = int(np.prod(manifest.block_shape))
+    step = max(1, min(_BYTES_PER_TASK // block_bytes, _PLACEMENTS_PER_TASK))
     skipped = []
     with closing(StoreWriter(out.folder, manifest)) as writer:
         stored = Counter(sample.object for sample in writer.samples)
@@ -101,7 +102,7 @@ def fill_store(
             for start in range(stored[whole.file.name], len(whole.samples), step)
         ]
         committed = time.monotonic()
-        for number, blocks in enumerate(out.workers.map(make_blocks, tasks)):
+        for number, blocks in enumerate(out.workers.map(make_blocks, tasks, step * block_bytes)):
             if isinstance(blocks, InputError):
                 skipped.append(str(blocks))
             else:

@@ -12,8 +12,8 @@ from activerec_ros.core.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-_TASKS_AHEAD = 8
-"""For each worker. Results wait in memory until it is their turn."""
+_TASKS_AHEAD, _WAITING_BYTES = (2, 64), 1 << 30
+"""For each worker, and in all. Results wait in memory while an earlier task is still running."""
 _CONNECT_SECONDS = 10
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -37,16 +37,18 @@ class Workers(ExitStack):
             self._cluster, self._deaths = self.enter_context(client), (distributed.KilledWorker,)
 
     def map(
-        self, work: Callable[[Task], Result], tasks: Sequence[Task]
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], result_bytes: int = 1
     ) -> Iterator[Result | InputError]:
         """In order. A task with bad input yields its error, and the others go on."""
         cores = sum(self._cluster.nthreads().values()) if self._cluster else loky.cpu_count()
+        least, most = (cores * count for count in _TASKS_AHEAD)
+        window = max(least, min(most, _WAITING_BYTES // result_bytes))
         running: deque[Future[Result | InputError]] = deque()
         try:
             for number, task in enumerate(tasks):
                 try:
                     pool = self._pool()
-                    for ahead in tasks[number + len(running) : number + 1 + _TASKS_AHEAD * cores]:
+                    for ahead in tasks[number + len(running) : number + window]:
                         running.append(pool.submit(_attempt, work, ahead))
                     result = running.popleft().result()
                 except self._deaths:

@@ -131,11 +131,14 @@ class PatchLessons:
 
     def _matches(self, seen: Tensor) -> Matches:
         rivals, samples = self._rivals[seen], self._pictures.samples
-        distances = self._distances[seen].masked_fill_(~seen[rivals][:, None, None], torch.inf)
+        # Where none of a rival's similar views may be seen, their distances still stand in.
+        hidden = ~seen[rivals] & seen[rivals].any(dim=2, keepdim=True)
+        distances = self._distances[seen].masked_fill_(hidden[:, None, None], torch.inf)
         same = (samples[rivals[:, 0]] == samples[seen, None])[:, None, None]
         elsewhere = distances[..., 0, :].masked_fill(same, torch.inf).amin(dim=3, keepdim=True)
         closest = distances.mean(dim=2).mean(dim=1).argmin(dim=2, keepdim=True)
-        twins = (seen.cumsum(0) - 1)[rivals.gather(2, closest)[..., 0]]
+        twins = rivals.gather(2, closest)[..., 0]
+        twins = (seen.cumsum(0) - 1)[torch.where(seen[twins], twins, seen.nonzero())]
         labels = self._pictures.labels[seen]
         return Matches(distances.amin(dim=4).float(), elsewhere.float(), twins, labels)
 

@@ -36,7 +36,8 @@ def describe(kind: str) -> LaunchDescription:
             )
             for name in (*graph.nodes, *graph.onlookers)
         ]
-        return nodes + _rviz_nodes(graph) if rviz else nodes
+        # RViz first: if it is not installed, nothing has been started yet.
+        return _rviz_nodes(graph) + nodes if rviz else nodes
 
     arguments = [
         DeclareLaunchArgument(s.name, default_value=str(s.default), description=s.description)
