@@ -87,3 +87,13 @@ def test_an_oversized_file_is_refused_unread(tmp_path, name, read):
         file.truncate(1 << 34)
     with pytest.raises(InputError, match="is larger than"):
         read(tmp_path / name)
+
+
+def test_a_store_may_have_classes_that_the_bundle_lacks(tmp_path):
+    manifest = shutil.copytree(VERSION_1 / "store", tmp_path / "store") / "manifest.json"
+    content = json.loads(manifest.read_bytes())
+    content["samples"][1]["label"] = "washer"
+    manifest.write_text(json.dumps(content))
+    scores = evaluate(Bundle(VERSION_1 / "bundle"), ViewStore(manifest.parent))
+    assert scores["untrained_classes"] == ["washer"]
+    assert scores["accuracy"][-1] == pytest.approx(2 / 3)

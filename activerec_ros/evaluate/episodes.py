@@ -138,7 +138,7 @@ def _run(
         motion = grid.motion(path[:, -2] if step else None, at.reported)
         belief, novelty, state = networks.fuse(seen, motion, state)
         guesses = belief.argmax(axis=1)
-        true_belief = belief[every, labels[owner]] * (labels[owner] >= 0)
+        true_belief = (belief * (labels[owner, None] == np.arange(belief.shape[1]))).sum(axis=1)
         record.append([guesses, belief[every, guesses], novelty, true_belief, at.true])
     return np.stack(record, axis=2, dtype=np.float32)
 
