@@ -26,6 +26,7 @@ _SPECIMENS_OF_A_CATEGORY = 4
 _CAPTURED_SPECIMENS_OF_A_CATEGORY = 8
 """People capture a few specimens of one part, to calibrate on."""
 _PLACEMENTS_FOR_A_TRUNK = 10
+_NAMED_PAIRS = 10
 
 
 def train(run: Run, settings: Settings) -> Trained:
@@ -38,8 +39,10 @@ def train(run: Run, settings: Settings) -> Trained:
         seeing = patch_perception.learn_with_patches(run, settings)
     else:
         seeing = learn_with_trunk(run, settings, parts)
-    for first, second in seeing.inseparable:
+    for first, second in seeing.inseparable[:_NAMED_PAIRS]:
         log.warning("No reachable view was found to separate %s from %s.", first, second)
+    if (more := len(seeing.inseparable) - _NAMED_PAIRS) > 0:
+        log.warning("The manifest lists %d more such pairs, under training.inseparable.", more)
 
     model = seeing.model
     values = ValueTraining(run, model.fusion, model.policy, seeing.table, settings.disturbance)
