@@ -76,6 +76,7 @@ def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:
             "make it with the same --size"
         )
     bundle.require_rig(store.manifest.rig, "the store")
-    if not len(store.split("test")):
+    samples = store.split("test")
+    if not len(samples):
         raise InputError(f"{store.folder} has no test samples: give it more placements or objects")
-    return store.split("test")
+    return samples

@@ -85,7 +85,6 @@ def _describe(name: str, number: int, run: Assessment) -> dict[str, Any]:
         "name": name,
         "colour": plots.colour_of(number),
         "training": manifest.training,
-        "rule": manifest.stop,
         "views": run.views,
         "accuracy": run.accuracy(),
         "stop": run.stop,
