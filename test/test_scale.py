@@ -32,6 +32,20 @@ from activerec_ros.learn.view_encoder import CONTEXT
 from activerec_ros.sim.demo_parts import write_demo_parts
 
 SETTINGS = RenderSettings(load_rig("sphere"), size=16, placements=2)
+MEMBER = """
+import contextlib, pathlib, torch
+from activerec_ros.learn.team import Dismissed, Team
+
+def gloo_runs():
+    return any("gloo" in p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm"))
+
+team = Team()
+torch.optim.AdamW(torch.nn.Linear(1, 1).parameters())
+print(f"before {team.leaders(True) and gloo_runs()}")
+with contextlib.suppress(Dismissed):
+    team.dismiss_helpers()
+print(f"after {gloo_runs()}")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -85,20 +99,29 @@ def test_the_command_takes_a_clusters_address(cluster, rendered, tmp_path):
     assert after - before >= len(ViewStore(tmp_path).samples) == 12
 
 
-@pytest.mark.parametrize(("recipe", "episodes"), [("look-ahead", 12_000), ("default", 6000)])
-def test_torchrun_shares_the_training(toy_store, tmp_path, recipe, episodes):
+def torchrun(*arguments):
     # Its rendezvous listens on every interface, so it gets a network that has only loopback.
     isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         pytest.skip("no network namespace can be made here")
-    torchrun = [str(Path(sys.executable).parent / "torchrun"), "--nproc-per-node=2"]
-    command = [*isolated, *torchrun, "--master-addr=127.0.0.1", "-m", "activerec_ros"]
-    options = "--recipe", recipe, "--episodes", episodes, "--set", "batch_size=16"
+    program = [str(Path(sys.executable).parent / "torchrun"), "--nproc-per-node=2"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    result = activerec(
-        "train", toy_store.folder, "--out", tmp_path, *options, command=command, env=environment
-    )
+    command = [*isolated, *program, "--master-addr=127.0.0.1"]
+    result = activerec(*arguments, command=command, env=environment)
     assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_a_dismissed_team_leaves_no_thread_that_could_abort_the_exit(tmp_path):
+    (tmp_path / "member.py").write_text(MEMBER)
+    threads = torchrun(tmp_path / "member.py").stdout
+    assert (threads.count("before True"), threads.count("after False")) == (2, 2)
+
+
+@pytest.mark.parametrize(("recipe", "episodes"), [("look-ahead", 12_000), ("default", 6000)])
+def test_torchrun_shares_the_training(toy_store, tmp_path, recipe, episodes):
+    options = "--recipe", recipe, "--episodes", episodes, "--set", "batch_size=16"
+    result = torchrun("-m", "activerec_ros", "train", toy_store.folder, "--out", tmp_path, *options)
     assert result.stdout.count("trained in") == 1
     assert Bundle(tmp_path).manifest.training["processes"] == 2
     assert np.sum(History.of(tmp_path).visits) <= 5 * episodes / 2  # the leader's half

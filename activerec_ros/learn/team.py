@@ -1,5 +1,6 @@
 """The processes of a `torchrun`. They share a recipe's long stages; the leader does the rest."""
 
+import importlib
 import os
 from typing import Any
 
@@ -21,6 +22,9 @@ class Team:
             self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
             torch.cuda.set_device(self.device)
         if self.size > 1:
+            # Imported later, as optimisers do, it would hold the group in its default arguments.
+            # The group's threads would then outlive it, and could abort the process at exit.
+            importlib.import_module("torch.distributed.nn")
             distributed.init_process_group(
                 "gloo" if self.device.type == "cpu" else "cpu:gloo,cuda:nccl"
             )
