@@ -23,8 +23,12 @@ def add_mesh(client: int, mesh: Mesh, scale: float, detail: float) -> list[int]:
             triangles, normals, uv = _faces(surface, scale, detail)
             if not len(triangles):
                 continue
-            path = Path(folder) / f"{number}.obj"
-            path.write_text(_as_obj(triangles, normals, uv))
+            if surface.texture is None:
+                path = Path(folder) / f"{number}.stl"
+                path.write_bytes(_as_stl(triangles, normals))
+            else:
+                path = Path(folder) / f"{number}.obj"
+                path.write_text(_as_obj(triangles, normals, uv))
             shape = pybullet.createVisualShape(
                 pybullet.GEOM_MESH,
                 fileName=str(path),
@@ -44,16 +48,21 @@ def add_mesh(client: int, mesh: Mesh, scale: float, detail: float) -> list[int]:
     return bodies
 
 
+def _as_stl(triangles: np.ndarray, normals: np.ndarray) -> bytes:
+    """Several times quicker than OBJ, but it holds no texture coordinates."""
+    faces = np.zeros(len(triangles), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")])
+    faces["normal"], faces["corners"] = normals, triangles
+    return bytes(80) + len(faces).to_bytes(4, "little") + faces.tobytes()
+
+
 def _as_obj(triangles: np.ndarray, normals: np.ndarray, uv: np.ndarray) -> str:
     """One normal per face, or flat faces would be shaded as blobs."""
     corners = np.arange(1, 3 * len(triangles) + 1)
-    faces = np.stack(
-        [corners, corners if uv.any() else corners.clip(max=1), (corners + 2) // 3], axis=1
-    )
+    faces = np.stack([corners, corners, (corners + 2) // 3], axis=1)
     blocks = {
         "v %.5f %.5f %.5f\n": triangles,
         "vn %.4f %.4f %.4f\n": normals,
-        "vt %.6f %.6f\n": uv if uv.any() else uv[0, 0],
+        "vt %.6f %.6f\n": uv,
         "f %d/%d/%d %d/%d/%d %d/%d/%d\n": faces,
     }
     return "".join(
