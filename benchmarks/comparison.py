@@ -16,8 +16,8 @@ from claims import Results, print_report
 from workbench import Workbench
 
 from activerec_ros.core.bundle import Bundle
-from activerec_ros.core.documents import write_atomically
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.files import write_atomically
 from activerec_ros.data.store import ViewStore
 from activerec_ros.data.workers import Workers
 from activerec_ros.evaluate.scores import evaluate

@@ -25,9 +25,10 @@ from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.resources import demo_bundle
 from activerec_ros.core.rig_file import load_rig
-from activerec_ros.data.store import StoreWriter, ViewStore
+from activerec_ros.data.store import ViewStore
+from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.evaluate.scores import evaluate
-from activerec_ros.learn.evidence import Fusion, MoveValues
+from activerec_ros.learn.default_networks import Fusion, MoveValues
 from activerec_ros.learn.model import Model
 from activerec_ros.learn.trunk_reader import TrunkReader
 from activerec_ros.learn.trunks import make_trunk

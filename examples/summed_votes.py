@@ -10,9 +10,10 @@ from activerec_ros.core.documents import Document
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.learn.fitting import Course, fit
 from activerec_ros.learn.fixed_policies import RandomPolicy
-from activerec_ros.learn.model import Model, to_channels
+from activerec_ros.learn.model import Model
 from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run, Trained
+from activerec_ros.learn.tensors import to_channels
 
 
 class Settings(Document):

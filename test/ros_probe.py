@@ -16,7 +16,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from activerec_ros.nodes.base import RELIABLE
-from activerec_ros.nodes.graph import NODES, Graph
+from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.settings import NODES
 
 
 class Probe:

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 from commands import ACTIVEREC, activerec
+from deployment import conversation
+from rigs import until
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
@@ -20,13 +22,14 @@ def kill_when_larger(line, path, size):
         process.kill()
 
 
-def fill_disk_at(line, path, size):
+def fill_disk_at(line, path, size, **options):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    message = activerec(*line, preexec_fn=limit).stderr
-    assert "free some space" in message
-    assert "Traceback" not in message
+    result = activerec(*line, preexec_fn=limit, **options)
+    assert "free some space" in result.stderr
+    assert "Traceback" not in result.stderr
+    return result.stdout
 
 
 CRASHES = pytest.mark.parametrize("crash", [kill_when_larger, fill_disk_at])
@@ -61,6 +64,29 @@ def test_train_resumes(toy_store, tmp_path, crash):
     assert activerec(*line, "--resume").returncode == 0
     assert Bundle(tmp_path).manifest.training["episodes"] == 1536
     assert not [path for path in tmp_path.iterdir() if path.suffix in (".pt", ".draft")]
+
+
+@pytest.mark.parametrize("mishap", ["kill", "full of pictures", "full of manifest"])
+def test_capture_keeps_every_whole_placement_and_goes_on(workshop, mishap):
+    store, rig = workshop.folder / "store", workshop.rig(views={"azimuths": 2, "elevations": [20]})
+    size = 64 if mishap == "full of pictures" else 16
+    line = "capture", 500 * "m", "--rig", rig, "--out", store, "--size", size, "--placements"
+    workshop.place("mug_heart")
+    assert "1 placements added" in activerec(*line, 1, input="\n").stdout
+    first = ViewStore(store).blocks[0].copy()
+    if mishap == "kill":
+        with conversation(*line, 2) as (process, _):
+            process.stdin.write(b"\n")
+            until(lambda: workshop.steppers.moving)
+        until(lambda: not workshop.steppers.moving)
+    else:
+        largest = max(path.stat().st_size for path in store.iterdir())
+        limit = largest + (first.nbytes // 2 if mishap == "full of pictures" else 700)
+        assert "0 placements added" in fill_disk_at((*line, 2), store, limit, input="\n")
+    assert len(ViewStore(store).samples) == 1
+    assert "1 placements added" in activerec(*line, 2, input="\n").stdout
+    assert (ViewStore(store).blocks[0] == first).all()
+    assert (store / "pictures.bin").stat().st_size == 2 * first.nbytes
 
 
 def test_a_first_write_that_was_cut_short_does_not_block_the_folder(rendering, tmp_path):

@@ -6,7 +6,7 @@ from toy import MARKS, SIDES, toy_picture, write_toy_store
 from activerec_ros import Agent
 from activerec_ros.core.faults import FaultRates
 from activerec_ros.evaluate.scores import evaluate
-from activerec_ros.learn.evidence import FAMILIAR, Pooling
+from activerec_ros.learn.pooling import FAMILIAR, Pooling
 from activerec_ros.learn.training import TrainingOptions, train_bundle
 from activerec_ros.learn.view_encoder import CONTEXT, Reading
 

@@ -13,7 +13,8 @@ from xml.etree import ElementTree
 import pytest
 from commands import activerec, activerec_json
 
-from activerec_ros.nodes.graph import ALL_NODES, SETTINGS, Graph
+from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.settings import ALL_NODES, SETTINGS
 
 ROOT = Path(__file__).parents[1]
 
@@ -122,7 +123,12 @@ def test_the_launch_file_needs_nothing_that_the_systems_python_lacks():
             for node in imports
             if not node.module.startswith(("launch", "typing", "functools"))
         }
-        assert {name.split(".")[-1] for name in ours} <= {"graph", "launching", "resources"}
+        assert {name.split(".")[-1] for name in ours} <= {
+            "graph",
+            "launching",
+            "resources",
+            "settings",
+        }
     subprocess.run(
         [sys.executable, "-S", "-c", "import activerec_ros.nodes.graph"], cwd=ROOT, check=True
     )

@@ -14,7 +14,8 @@ from std_msgs.msg import String
 
 from activerec_ros.core.resources import demo_bundle
 from activerec_ros.nodes.base import latched
-from activerec_ros.nodes.graph import RIG_NODES, Graph
+from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.settings import RIG_NODES
 
 SLOW = 8
 
@@ -280,4 +281,4 @@ def test_a_rig_needs_neither_torch_nor_the_simulator():
     )
     loaded = set(activerec("-c", code, command=[sys.executable]).stdout.split())
     assert "activerec_ros.hardware.pilot" in loaded
-    assert not loaded & {"torch", "pybullet", "trimesh", "scipy", "joblib", "cv_bridge"}
+    assert not loaded & {"torch", "pybullet", "trimesh", "scipy", "loky", "cv_bridge"}

@@ -8,7 +8,8 @@ from toy import RIG, SIZE, write_toy_store
 from activerec_ros.core.agent import Prediction
 from activerec_ros.core.pixels import decode_file
 from activerec_ros.data.episode_log import EpisodeLog
-from activerec_ros.data.store import StoreWriter, ViewStore
+from activerec_ros.data.store import ViewStore
+from activerec_ros.data.store_writer import StoreWriter
 
 
 @pytest.fixture

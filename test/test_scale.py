@@ -22,9 +22,10 @@ from activerec_ros.data.importing import Destination
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
 from activerec_ros.data.store import ViewStore
 from activerec_ros.data.workers import Workers
-from activerec_ros.learn.evidence import Fusion, MoveValues
-from activerec_ros.learn.eyes import Encoder, Eyes
+from activerec_ros.learn.default_networks import Fusion, MoveValues
+from activerec_ros.learn.eyes import Eyes
 from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.paper_encoder import Encoder
 from activerec_ros.learn.recipe_files import load_recipe
 from activerec_ros.learn.recipes import mvselect, paper
 from activerec_ros.learn.value_training import ValueTraining

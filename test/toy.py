@@ -6,7 +6,8 @@ from contextlib import closing
 import numpy as np
 
 from activerec_ros.core.rig import Rig
-from activerec_ros.data.store import Sample, StoreManifest, StoreWriter, ViewStore
+from activerec_ros.data.store import Sample, StoreManifest, ViewStore
+from activerec_ros.data.store_writer import StoreWriter
 
 SIDES, SIZE = 8, 16
 RIG = Rig.model_validate(

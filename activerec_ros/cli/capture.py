@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_rig_options, add_setting, class_name
-from activerec_ros.nodes.graph import Setting
+from activerec_ros.nodes.settings import Setting
 
 if TYPE_CHECKING:
     from activerec_ros.core.rig_file import RigFile
@@ -51,9 +51,10 @@ def run(arguments: argparse.Namespace) -> None:
                 for label in arguments.names or _typed_names():
                     capture.part(label, arguments.faces, arguments.specimens)
         finally:
-            classes = {sample.label for sample in writer.samples if sample.split != "removed"}
+            stored = writer.manifest.samples
+            classes = {sample.label for sample in stored if sample.split != "removed"}
             print(
-                f"\n{arguments.out}: {len(writer.samples) - before} placements added; "
+                f"\n{arguments.out}: {len(stored) - before} placements added; "
                 f"{len(classes)} parts in all. The same command goes on from here."
             )
 

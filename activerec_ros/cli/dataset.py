@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_setting
-from activerec_ros.nodes.graph import SEED, Setting
+from activerec_ros.nodes.settings import SEED, UP, Setting
 
 if TYPE_CHECKING:
     from activerec_ros.data.importing import Destination
@@ -32,7 +32,7 @@ def register(commands: Any) -> None:
             "keep relative sizes, or fill each picture",
             choices=("auto", "keep", "normalize"),
         ),
-        Setting("up", "auto", "the meshes' up axis", choices=("auto", "y", "z")),
+        UP,
         Setting(
             "unit", "mm", "of the meshes, if the rig gives a distance", choices=("mm", "m", "in")
         ),
@@ -96,7 +96,7 @@ def render_meshes(arguments: argparse.Namespace) -> None:
         placements=arguments.placements,
         aligned=arguments.yaw == "aligned",
         scale=arguments.scale,
-        up=None if arguments.up == "auto" else arguments.up,
+        up=arguments.up,
         seed=arguments.seed,
         unit=arguments.unit,
     )
@@ -169,7 +169,7 @@ def _summarize(out: Path, skipped: list[str], what: str) -> None:
 
 
 def write_parts(arguments: argparse.Namespace) -> None:
-    from activerec_ros.core.documents import require_unused
+    from activerec_ros.core.files import require_unused
     from activerec_ros.sim.demo_parts import write_demo_parts
 
     require_unused(arguments.out)

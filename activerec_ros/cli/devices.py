@@ -17,7 +17,8 @@ from activerec_ros.hardware.frames import Frame, FrameGate
 from activerec_ros.hardware.pilot import Pilot
 from activerec_ros.hardware.station import Station
 from activerec_ros.nodes.claims import claim
-from activerec_ros.nodes.graph import check_namespace, network_environment
+from activerec_ros.nodes.graph import check_namespace
+from activerec_ros.nodes.network import network_environment
 
 _DISCOVERY_SECONDS = 8.0
 _BUFFERED_FRAMES = 8

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import add_setting
-from activerec_ros.nodes.graph import SEED, Setting
+from activerec_ros.nodes.settings import SEED, Setting
 
 
 def register(commands: Any) -> None:
@@ -30,13 +30,12 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from activerec_ros.core.errors import InputError
-    from activerec_ros.core.placement import Placement
+    from activerec_ros.core.placement import Placement, framed_radius_mm
     from activerec_ros.core.rig_file import load_rig
     from activerec_ros.sim.catalog import find_meshes
     from activerec_ros.sim.demo_parts import write_demo_parts
     from activerec_ros.sim.emulator.bench import FIRST_LINE, Bench
     from activerec_ros.sim.meshes import load_mesh
-    from activerec_ros.sim.renderer import framed_radius_mm
 
     if arguments.out.exists() and not arguments.out.read_bytes().startswith(FIRST_LINE.encode()):
         raise InputError(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import VIEW_LIMIT, add_json, add_setting
-from activerec_ros.nodes.graph import FAULT_SETTINGS, SEED, Setting
+from activerec_ros.nodes.settings import FAULT_SETTINGS, SEED, Setting
 
 
 def register(commands: Any) -> None:

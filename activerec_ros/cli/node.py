@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from activerec_ros.nodes.graph import ALL_NODES
+from activerec_ros.nodes.settings import ALL_NODES
 
 
 def register(commands: Any) -> None:

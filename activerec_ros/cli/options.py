@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.nodes.graph import SETTINGS, Setting, settings_of
+from activerec_ros.nodes.settings import SETTINGS, Setting, settings_of
 
 VIEW_LIMIT = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
 

@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.cli.progress import progress_bar
     from activerec_ros.core.bundle import Bundle
-    from activerec_ros.core.documents import require_new_file, write_atomically
+    from activerec_ros.core.files import require_new_file, write_atomically
     from activerec_ros.data.store import ViewStore
     from activerec_ros.report.assessment import Assessment
     from activerec_ros.report.episode_table import episodes_csv

@@ -38,6 +38,7 @@ def register(commands: Any) -> None:
 
 
 def show(arguments: argparse.Namespace) -> None:
+    from activerec_ros.core.files import require_new_file, write_atomically
     from activerec_ros.core.pixels import encode_file
     from activerec_ros.data.editing import choose, contact_sheet
     from activerec_ros.data.store import ViewStore
@@ -45,9 +46,8 @@ def show(arguments: argparse.Namespace) -> None:
     store = ViewStore(arguments.store)
     chosen = choose(store.samples, arguments.which) or range(len(store.samples))
     if arguments.out:
-        sheet = encode_file(contact_sheet(store, chosen))
-        with arguments.out.open("xb") as file:
-            file.write(sheet)
+        require_new_file(arguments.out)
+        write_atomically(arguments.out, encode_file(contact_sheet(store, chosen)))
     print(f"{'#':>6}  {'class':<24} {'split':<8} {'source':<8} face  object")
     for number in chosen:
         s = store.samples[number]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_rig_options, add_setting
 from activerec_ros.core.errors import InputError
-from activerec_ros.nodes.graph import Setting
+from activerec_ros.nodes.settings import Setting
 
 if TYPE_CHECKING:
     from activerec_ros.core.rig_file import RigFile
@@ -46,13 +46,13 @@ def register(commands: Any) -> None:
 
 def solve(arguments: argparse.Namespace) -> None:
     from activerec_ros.core.documents import validate
+    from activerec_ros.core.files import require_new_file
     from activerec_ros.core.rig import Views
     from activerec_ros.core.rig_file import write_viewpoints
     from activerec_ros.sim.arm_planning import ArmPlanner, Cell
 
     file, table = _arm_file(arguments.rig)
-    if table.exists():
-        raise InputError(f"{table} already exists and is never replaced: move it away first")
+    require_new_file(table)
     grid = {"azimuths": arguments.azimuths, "elevations": sorted(arguments.elevations)}
     wanted = validate(Views, grid, "--elevations").angles
     cell = Cell(

@@ -1,7 +1,6 @@
 """Reads and writes the YAML settings and JSON manifests, with errors that name the key."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,10 +8,10 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.files import write_atomically
 
 MANIFEST = "manifest.json"
 _MOST_YAML_BYTES, _MOST_MANIFEST_BYTES = 1 << 20, 1 << 28
-_DRAFT = ".draft"
 
 
 class Document(BaseModel):
@@ -93,30 +92,5 @@ def read_manifest(kind: type[D], folder: Path, file: str = MANIFEST) -> D:
     return validate(kind, content, path)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """A crash or a full disk leaves the old file whole."""
-    draft = path.with_name(f".{path.name}{_DRAFT}")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_manifest(manifest: Document, folder: Path) -> None:
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
-
-
-def require_new_file(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} already exists and is never replaced: remove or rename it")
-    path.parent.mkdir(parents=True, exist_ok=True)
-
-
-def require_unused(path: Path) -> None:
-    """A folder that is empty but for what a crash left half written counts as unused."""
-    if path.is_file() or any(entry.suffix != _DRAFT for entry in path.glob("*")):
-        raise InputError(f"{path} already exists and is never replaced: choose another --out")

@@ -188,3 +188,8 @@ class ViewGrid:
 
     def camera_axes(self) -> np.ndarray:
         return camera_axes(self.angles)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """(V, 3) unit vectors from the object to the camera."""
+        return self.camera_axes()[:, :, 2]

@@ -2,10 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from activerec_ros.core.errors import InputError
 
-_SPLIT_FOLDERS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
+Split = Literal["train", "val", "test", "removed"]
+SPLIT_NAMES: dict[str, Split] = {
+    "train": "train",
+    "val": "val",
+    "validation": "val",
+    "test": "test",
+}
 
 
 @dataclass(frozen=True)
@@ -14,7 +21,7 @@ class ClassFile:
     name: str
     """The path below the source folder."""
     label: str
-    split: str | None
+    split: Split | None
     """Where a `train`, `val` or `test` folder names it."""
 
 
@@ -32,10 +39,10 @@ def find_class_files(
     for path in _paths(source, suffixes, visited=frozenset()):
         relative = path.relative_to(source)
         folders = list(relative.parts[:-1])
-        named = [folder for folder in folders if folder.lower() not in _SPLIT_FOLDERS]
+        named = [folder for folder in folders if folder.lower() not in SPLIT_NAMES]
         if len(named) > 1 and named[0].lower() in groups:
             folders.remove(named.pop(0))
-        splits = (_SPLIT_FOLDERS.get(folder.lower()) for folder in folders[:2])
+        splits = (SPLIT_NAMES.get(folder.lower()) for folder in folders[:2])
         label = named[0] if named else path.stem
         files.append(ClassFile(path, relative.as_posix(), label, next(filter(None, splits), None)))
     if not files:

@@ -7,6 +7,7 @@ import numpy as np
 
 from activerec_ros.core.errors import InputError
 
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 _MOST_FILE_BYTES = 1 << 28
 _COLOURS = {
     "rgb": (3, None),

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from activerec_ros.core.documents import Document
 
-MOST_VIEWPOINTS = 1000
+MOST_AZIMUTHS, MOST_ELEVATIONS, MOST_VIEWPOINTS = 72, 24, 1000
 Elevation = Annotated[float, Field(ge=-90, le=270)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Control = Literal[
@@ -30,9 +30,9 @@ class Viewpoint(Document):
 class Views(Document):
     """A regular grid, or a list of points."""
 
-    azimuths: int | None = Field(None, ge=1, le=72)
+    azimuths: int | None = Field(None, ge=1, le=MOST_AZIMUTHS)
     """Evenly spaced stops of a full turn."""
-    elevations: tuple[Elevation, ...] = Field((), max_length=24)
+    elevations: tuple[Elevation, ...] = Field((), max_length=MOST_ELEVATIONS)
     """Above the horizon. Past 90 the camera has gone over the top and is upside down."""
     points: tuple[Viewpoint, ...] = Field((), max_length=MOST_VIEWPOINTS)
 

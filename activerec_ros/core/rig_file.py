@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from activerec_ros.core.documents import read_yaml, validate, write_atomically
+from activerec_ros.core.documents import read_yaml, validate
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.files import write_atomically
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.resources import find_config
 from activerec_ros.core.rig import Joints, Rig, Viewpoint

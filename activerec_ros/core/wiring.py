@@ -1,6 +1,6 @@
 """The `hardware` section of a rig file: where the camera and the motors are plugged in."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -8,6 +8,8 @@ from activerec_ros.core.documents import Document
 
 SERIAL_DRIVERS = ("grbl", "marlin")
 DRIVERS = (*SERIAL_DRIVERS, "ros2_control", "hand")
+AxisLetter = Literal["X", "Y", "Z", "A", "B", "C"]
+AXIS_LETTERS: tuple[AxisLetter, ...] = get_args(AxisLetter)
 
 
 class CameraSource(Document):
@@ -24,7 +26,7 @@ class CameraSource(Document):
 
 
 class Axis(Document):
-    letter: Literal["X", "Y", "Z", "A", "B", "C"]
+    letter: AxisLetter
     gear_ratio: float = Field(1.0, ge=0.001, le=10_000)
     """The controller's units for one degree of the joint."""
     reverse: bool = False

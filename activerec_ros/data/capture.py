@@ -8,7 +8,8 @@ import numpy as np
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.rig import Rig
-from activerec_ros.data.store import Sample, StoreManifest, StoreWriter, split_of_placement
+from activerec_ros.data.store import Sample, StoreManifest, split_of_placement
+from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.station import Station
 

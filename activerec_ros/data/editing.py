@@ -13,7 +13,8 @@ from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.pixels import read_picture
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.data.episode_log import LoggedEpisode
-from activerec_ros.data.store import Sample, StoreWriter, ViewStore
+from activerec_ros.data.store import Sample, ViewStore
+from activerec_ros.data.store_writer import StoreWriter
 
 _THUMBNAIL, _SHEET_VIEWS, _SHEET_SAMPLES = 96, 16, 200
 
@@ -79,7 +80,7 @@ def add_episode(folder: Path, source: Path, label: str) -> None:
         raise InputError(f"{source} holds no views of its rig")
     files = [source / f"{number + 1}.png" for number in range(len(views))]
     pictures = np.array([read_picture(file) for file in files])
-    directions = grid.camera_axes()[:, :, 2]
+    directions = grid.directions
     nearest = (directions @ directions[views].T).argmax(axis=1)
     nearest[views] = np.arange(len(views))
     name = f"episode {logged.episode}"

@@ -12,7 +12,8 @@ from activerec_ros.core.features import MOST_FEATURES, features_as_picture, pict
 from activerec_ros.core.listing import ClassFile, find_class_files
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
-from activerec_ros.data.store import StoreManifest, require_new_or_unfinished
+from activerec_ros.data.store import StoreManifest
+from activerec_ros.data.store_writer import require_new_or_unfinished
 
 _FILES_THAT_SET_THE_LENGTH = 25
 

@@ -16,7 +16,8 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import ClassFile
 from activerec_ros.core.placement import Placement
 from activerec_ros.data.splits import plan_splits
-from activerec_ros.data.store import Sample, Source, StoreManifest, StoreWriter
+from activerec_ros.data.store import Sample, Source, StoreManifest
+from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.data.workers import Workers
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Renders a folder of meshes into a view store."""
+"""Renders a folder of meshes into a view store. Only the workers load trimesh and PyBullet."""
 
 import logging
 from contextlib import closing
@@ -10,16 +10,15 @@ import numpy as np
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.placement import Placement
+from activerec_ros.core.placement import Placement, framed_radius_mm
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
 from activerec_ros.data.mesh_sizes import Scale, common_radius, true_radius
-from activerec_ros.data.store import StoreManifest, require_new_or_unfinished
+from activerec_ros.data.store import StoreManifest
+from activerec_ros.data.store_writer import require_new_or_unfinished
 from activerec_ros.data.workers import Workers
-from activerec_ros.sim.catalog import MeshFile, find_meshes
-from activerec_ros.sim.meshes import UpAxis, load_mesh
-from activerec_ros.sim.renderer import Renderer, framed_radius_mm
+from activerec_ros.sim.catalog import MeshFile, UpChoice, find_meshes
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ class RenderSettings:
     """Of each object; None chooses by the size of its class."""
     aligned: bool = False
     scale: Scale = "auto"
-    up: UpAxis | None = None
+    up: UpChoice = "auto"
     seed: int = 0
     unit: str = "mm"
     """Of the meshes; it matters only if the rig gives its camera's distance."""
@@ -92,12 +91,17 @@ def _measure(
 
 
 def _radius(path: Path) -> float:
+    from activerec_ros.sim.meshes import load_mesh
+
     return load_mesh(path).radius
 
 
 def _render(
     batch: Batch[MeshFile], settings: RenderSettings, radius: float | None, axes: np.ndarray
 ) -> np.ndarray:
+    from activerec_ros.sim.meshes import load_mesh
+    from activerec_ros.sim.renderer import Renderer
+
     mesh, size = load_mesh(batch.file.path, batch.file.up), settings.size
     with closing(Renderer(mesh, settings.rig.camera, size, radius)) as renderer:
         return np.array(

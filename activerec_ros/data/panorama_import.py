@@ -10,14 +10,14 @@ import numpy as np
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.listing import ClassFile, find_class_files
-from activerec_ros.core.pixels import read_picture
+from activerec_ros.core.pixels import PICTURE_SUFFIXES, read_picture
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
-from activerec_ros.data.store import StoreManifest, require_new_or_unfinished
+from activerec_ros.data.store import StoreManifest
+from activerec_ros.data.store_writer import require_new_or_unfinished
 
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
 _SUN360_GROUPS = ("indoor", "outdoor")
 _OVERSAMPLING = 2
 _EXPOSURE_STOPS, _GAMMA = 1.5, 2.2
@@ -36,7 +36,7 @@ class PanoramaSettings:
 
 def import_panoramas(source: Path, out: Destination, settings: PanoramaSettings) -> list[str]:
     """Returns one message for each picture that was left out."""
-    files = find_class_files(source.absolute(), _SUFFIXES, "panoramas", _SUN360_GROUPS)
+    files = find_class_files(source.absolute(), PICTURE_SUFFIXES, "panoramas", _SUN360_GROUPS)
     job = fingerprint(settings, files)
     require_new_or_unfinished(out.folder, job)
     manifest = StoreManifest.for_photographs(settings.rig, settings.size, job, scenes=True)

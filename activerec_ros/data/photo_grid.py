@@ -8,13 +8,12 @@ import numpy as np
 from activerec_ros.core.documents import validate
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid, camera_axes
-from activerec_ros.core.rig import MOST_VIEWPOINTS, Rig
+from activerec_ros.core.rig import MOST_AZIMUTHS, MOST_ELEVATIONS, MOST_VIEWPOINTS, Rig
 from activerec_ros.data.photo_listing import Photo, Shoot
 
 Angles = tuple[float, float]
 Shoots = dict[Shoot, dict[Angles, Path]]
 _SAME_VIEW = np.radians(3)
-_MOST_AZIMUTHS, _MOST_ELEVATIONS = 72, 24
 _SPEED = 60
 """Of a rig that is known only by its photographs, in degrees per second."""
 
@@ -71,7 +70,7 @@ def _rig_of(views: list[Angles]) -> Rig:
         joints["elevation"] = {"name": "tilt", "speed": _SPEED}
     stops = len(azimuths)
     even = np.allclose(azimuths, np.arange(stops) * 360 / stops, atol=1)
-    small = stops <= _MOST_AZIMUTHS and len(elevations) <= _MOST_ELEVATIONS
+    small = stops <= MOST_AZIMUTHS and len(elevations) <= MOST_ELEVATIONS
     content: dict[str, object] = {"joints": joints}
     if even and small and len(views) == stops * len(elevations):
         content["views"] = {"azimuths": stops, "elevations": elevations}

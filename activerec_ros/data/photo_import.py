@@ -8,19 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.listing import Split
 from activerec_ros.core.pixels import read_picture
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.photo_grid import arrange
 from activerec_ros.data.photo_listing import Photo, Shoot
-from activerec_ros.data.store import (
-    Sample,
-    Split,
-    StoreManifest,
-    StoreWriter,
-    require_new_or_unfinished,
-    split_of_placement,
-)
+from activerec_ros.data.store import Sample, StoreManifest, split_of_placement
+from activerec_ros.data.store_writer import StoreWriter, require_new_or_unfinished
 
 _JOB = "photographs"
 _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.15

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.listing import SPLIT_NAMES, Split
+from activerec_ros.core.pixels import PICTURE_SUFFIXES
 from activerec_ros.core.tables import Row, read_rows
-from activerec_ros.data.store import Split
 
 log = logging.getLogger(__name__)
 _TEXTS = ("label", "object", "placement", "split")
 _NUMBERS = ("azimuth", "index", "elevation", "polar")
-_SPLITS: dict[str, Split] = {"train": "train", "val": "val", "validation": "val", "test": "test"}
-_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
 class Shoot(NamedTuple):
@@ -44,7 +43,7 @@ def photos_by_pattern(source: Path, pattern: str) -> list[Photo]:
             continue
         if match := expression.fullmatch(name):
             rows.append(Row(match.groupdict() | {"file": name}, str(path)))
-        elif path.suffix.lower() in _PICTURE_SUFFIXES:
+        elif path.suffix.lower() in PICTURE_SUFFIXES:
             strays.append(name)
     if not rows:
         example = f", such as {strays[0]}" if strays else ""
@@ -104,7 +103,7 @@ def _photo(source: Path, row: Row) -> Photo:
         raise InputError(f"{row.place} needs a file and a label")
     if not {"azimuth", "index"} & row.cells.keys():
         raise InputError(f"{row.place} needs an azimuth in degrees, or the index of its stop")
-    if cells["split"] and cells["split"].lower() not in _SPLITS:
+    if cells["split"] and cells["split"].lower() not in SPLIT_NAMES:
         raise InputError(f"{row.place}: split must be train, val or test, not {cells['split']!r}")
     if "polar" in row.cells:
         elevation = 90 - row.number("polar")
@@ -113,6 +112,6 @@ def _photo(source: Path, row: Row) -> Photo:
     if not -90 <= elevation <= 270:
         raise InputError(f"{row.place}: an elevation of {elevation:g} degrees is impossible")
     name = f"{cells['label']}/{cells['object']}".rstrip("/")
-    shoot = Shoot(cells["label"], name, cells["placement"], _SPLITS.get(cells["split"].lower()))
+    shoot = Shoot(cells["label"], name, cells["placement"], SPLIT_NAMES.get(cells["split"].lower()))
     azimuth = row.number("azimuth" if "azimuth" in row.cells else "index")
     return Photo(source / cells["file"].replace("\\", "/"), shoot, azimuth, elevation)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from activerec_ros.core.listing import ClassFile
-from activerec_ros.data.store import Split
+from activerec_ros.core.listing import ClassFile, Split
 
 SAMPLES_PER_CLASS = 80
 """Without `--placements`, objects are put down again until their class has this many samples."""

@@ -43,7 +43,7 @@ def random(now: Situation) -> np.ndarray:
 
 def largest(now: Situation) -> np.ndarray:
     """The move through the widest angle, but not back to a direction that it has seen."""
-    directions = now.grid.camera_axes()[:, :, 2]
+    directions = now.grid.directions
     cosines = directions[now.grid.next_view[now.views]] @ directions[now.path].transpose(0, 2, 1)
     seen = cosines.max(axis=2) > SAME_DIRECTION
     nearness = cosines[..., -1] + 2 * seen + 1e-4 * now.rng.random(seen.shape)

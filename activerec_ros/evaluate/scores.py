@@ -26,9 +26,9 @@ def evaluate(
     samples = samples_to_score(bundle, store)
     views = views or bundle.manifest.stop.max_views
     mover = best_sweep(bundle, store, views) if moves == "sweep" else getattr(movers, moves)
-    (episodes,) = run_episodes(bundle, store, samples, views, [mover], [faults], seed)
-    truth = class_numbers(bundle, store)[episodes.samples]
-    return summarize(episodes, truth, bundle.manifest.stop) | {
+    labels = class_numbers(bundle, store)
+    (episodes,) = run_episodes(bundle, store, samples, views, [mover], [faults], seed, labels)
+    return summarize(episodes, labels[episodes.samples], bundle.manifest.stop) | {
         "split_by": store.split_by("test"),
         "untrained_classes": sorted(set(store.classes) - set(bundle.manifest.classes)),
     }
@@ -64,7 +64,7 @@ def best_sweep(bundle: Bundle, store: ViewStore, views: int) -> movers.Sweep:
         raise InputError(f"{store.folder} has only test samples, and a sweep is chosen on others")
     samples = np.random.default_rng(0).permutation(samples)[:_SAMPLES_TO_CHOOSE_A_SWEEP]
     sweeps, truth = movers.all_sweeps(store.grid), class_numbers(bundle, store)
-    results = run_episodes(bundle, store, samples, views, sweeps)
+    results = run_episodes(bundle, store, samples, views, sweeps, labels=truth)
     return sweeps[int(np.argmax([(e.guesses[:, -1] == truth[e.samples]).mean() for e in results]))]
 
 

@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 
+from activerec_ros.core.wiring import AXIS_LETTERS
 from activerec_ros.hardware.replies import parse_grbl
 from activerec_ros.hardware.serial_driver import SILENCE_SECONDS, SerialDriver
 
@@ -49,7 +50,7 @@ class Grbl(SerialDriver):
         wanted = 60 * np.degrees(self.grid.speeds) * [axis.gear_ratio for axis in self.axes]
         for axis, rate, most in zip(self.axes, wanted, self._per_axis(110), strict=True):
             if most < rate - 1:
-                number = 110 + "XYZABC".index(axis.letter)
+                number = 110 + AXIS_LETTERS.index(axis.letter)
                 advice.append(
                     f"{axis.letter} is slower than the rig file: set ${number}={rate:.0f}."
                 )
@@ -138,5 +139,5 @@ class Grbl(SerialDriver):
         return [f"$1={_ALWAYS_HOLD}"]
 
     def _per_axis(self, first: int) -> np.ndarray:
-        names = (f"${first + 'XYZABC'.index(axis.letter)}" for axis in self.axes)
+        names = (f"${first + AXIS_LETTERS.index(axis.letter)}" for axis in self.axes)
         return np.array([self._firmware.get(name) or np.inf for name in names])

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from activerec_ros.core.wiring import AXIS_LETTERS
+
 Kind = Literal["ok", "error", "alarm", "reset", "position", "setting", "busy", "other"]
 _NUMBER = r"-?\d{1,9}(?:\.\d+)?"
 _GRBL_STATUS = re.compile(
@@ -24,7 +26,7 @@ def parse_grbl(line: str) -> Reply:
     if line == "ok":
         return Reply("ok")
     if match := _GRBL_STATUS.fullmatch(line):
-        positions = zip("XYZABC", map(float, match[2].split(",")), strict=False)
+        positions = zip(AXIS_LETTERS, map(float, match[2].split(",")), strict=False)
         return Reply("position", match[1], dict(positions))
     if match := re.fullmatch(r"(error|ALARM):\s*(.+)", line):
         return Reply("error" if match[1] == "error" else "alarm", match[2])

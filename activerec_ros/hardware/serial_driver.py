@@ -10,7 +10,7 @@ import serial
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.wiring import Axis, Motion
+from activerec_ros.core.wiring import AXIS_LETTERS, Axis, Motion
 from activerec_ros.hardware.driver import Driver, Reading, RigFault
 
 SILENCE_SECONDS = 2.0
@@ -18,7 +18,6 @@ HOMING_SECONDS = 90.0
 _BOOT_SECONDS = 8.0
 _KNOCK_SECONDS = 0.5
 _LONGEST_LINE = 1024
-_LETTERS = "XYZABC"
 
 
 class SerialDriver(Driver):
@@ -33,8 +32,8 @@ class SerialDriver(Driver):
         super().__init__(grid, settings)
         joints = grid.rig.joints.moving
         self.axes = [
-            settings.axes.get(joint.name) or Axis.model_validate({"letter": letter})
-            for joint, letter in zip(joints, _LETTERS, strict=False)
+            settings.axes.get(joint.name) or Axis(letter=letter)
+            for joint, letter in zip(joints, AXIS_LETTERS, strict=False)
         ]
         if len({axis.letter for axis in self.axes}) < len(joints):
             raise InputError("hardware.motion.axes: each joint needs a letter of its own")

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from activerec_ros.learn.model import to_grey
+from activerec_ros.learn.tensors import to_grey
 
 _ROLL = 0.15
 _SHIFT = 0.08

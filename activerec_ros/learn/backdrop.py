@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.learn.edges import blur, resized
-from activerec_ros.learn.model import to_grey
+from activerec_ros.learn.tensors import to_grey
 
 _CANDIDATES = 16
 _LEAST_SHARE = 0.12

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from activerec_ros.data.store import ViewStore
-from activerec_ros.learn.model import to_channels
+from activerec_ros.learn.tensors import to_channels
 from activerec_ros.learn.trunks import fine_detail
 
 _UNIFORM_SHARE = 0.4

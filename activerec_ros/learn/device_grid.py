@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.learn.model import upload
+from activerec_ros.learn.tensors import upload
 
 
 class DeviceGrid:

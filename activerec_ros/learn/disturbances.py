@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.learn.device_grid import DeviceGrid
-from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, Choice, motion_features, upload
+from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features
+from activerec_ros.learn.tensors import Choice, upload
 
 _MEMORY = 128
 _GAUSSIAN_STOPS = 1.0

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from activerec_ros.learn.model import to_grey
+from activerec_ros.learn.tensors import to_grey
 
 CHANNELS = 9
 _DIRECTIONS = 6

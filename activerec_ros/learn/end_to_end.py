@@ -11,10 +11,11 @@ from torch import Tensor, nn
 from activerec_ros.core.documents import Document
 from activerec_ros.core.stopping import MOST_VIEWS, StopRule
 from activerec_ros.learn.device_grid import DeviceGrid
-from activerec_ros.learn.eyes import Encoder, Eyes
+from activerec_ros.learn.eyes import Eyes
 from activerec_ros.learn.fitting import Course, fit
 from activerec_ros.learn.model import Model
 from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.paper_encoder import Encoder
 from activerec_ros.learn.run import Run, Trained
 
 _LONGEST_GRADIENT = 5.0

@@ -1,86 +1,21 @@
-"""An encoder that is trained end to end, looking at stored views that the device chooses."""
+"""Lets an encoder that is trained end to end look at stored views that the device chooses."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.device_grid import DeviceGrid
-from activerec_ros.learn.model import Model, fast_math, to_channels, upload
-from activerec_ros.learn.trunks import FeatureTrunk, PretrainedTrunk
+from activerec_ros.learn.model import Model
+from activerec_ros.learn.paper_encoder import Encoder
+from activerec_ros.learn.tensors import fast_math, upload
 
-FEATURES = 256
-CONVOLUTIONS = "convolutions"
-_PAPERS_PIXELS = 32
-_SCENE_ENCODER = "resnet18.a1_in1k"
 _MOST_CACHE_BYTES = 1 << 30
 Look = Callable[[Tensor], Tensor]
 """One view for each sample of a batch -> what is seen there."""
-
-
-class Encoder(nn.Module):
-    """`fixed` is never trained; `trained` makes `FEATURES` numbers of its output."""
-
-    def __init__(self, store: ViewStore, name: str, frozen: bool, pixels: int | None) -> None:
-        super().__init__()
-        manifest = store.manifest
-        if name == "auto":
-            name, frozen = (_SCENE_ENCODER, True) if manifest.scenes else (CONVOLUTIONS, False)
-        body: nn.Module
-        if manifest.features:
-            name, body, frozen, pixels = "features", _Pooled(FeatureTrunk(store)), True, None
-        elif name == CONVOLUTIONS:
-            body, frozen, pixels = _Convolutions(), False, pixels or _PAPERS_PIXELS
-        else:
-            trunk = PretrainedTrunk(name, frozen)
-            body, frozen = _Pooled(trunk), trunk.frozen
-        self.name, self.frozen = name, frozen
-        body = nn.Sequential(_Shrink(max(1, manifest.size // (pixels or manifest.size))), body)
-        with torch.no_grad():
-            self.width = body.eval()(torch.as_tensor(store.pictures(0, np.array([0])))).shape[1]
-        # Unnormalised, the features grow until they saturate the LSTM, and learning stops.
-        head = [nn.Linear(self.width, FEATURES), nn.LayerNorm(FEATURES), nn.ReLU()]
-        nn.init.kaiming_normal_(head[0].get_parameter("weight"))
-        self.fixed = body if frozen else nn.Identity()
-        self.trained = nn.Sequential(*([] if frozen else [body]), *head)
-
-    def train(self, mode: bool = True) -> "Encoder":
-        self.trained.train(mode)
-        return self
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.trained(self.fixed(pictures))
-
-
-class _Shrink(nn.AvgPool2d):
-    def forward(self, input: Tensor) -> Tensor:
-        return super().forward(to_channels(input))
-
-
-class _Convolutions(nn.Sequential):
-    """The paper's three."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        for inputs, outputs in [(3, 32), (32, 32), (32, 64)]:
-            convolution = nn.Conv2d(inputs, outputs, 5, padding=2)
-            nn.init.kaiming_normal_(convolution.weight)
-            self.extend([convolution, nn.MaxPool2d(3, 2, 1), nn.ReLU()])
-
-    def forward(self, input: Tensor) -> Tensor:
-        return super().forward(2 * input - 1).flatten(1)
-
-
-class _Pooled(nn.Module):
-    def __init__(self, trunk: nn.Module) -> None:
-        super().__init__()
-        self.trunk = trunk
-
-    def forward(self, images: Tensor) -> Tensor:
-        return self.trunk(images)[-1].mean(dim=(2, 3)).float()
 
 
 class Eyes:
@@ -138,8 +73,9 @@ class Eyes:
     def validate(self, model: Model, grid: DeviceGrid, length: int, episodes: int) -> float:
         """Accuracy after `length` views, on the same validation episodes every time."""
         store, rng, right = self._store, np.random.default_rng(0), []
+        validation = store.split("val")
         for count in np.diff([*range(0, episodes, 128), episodes]):
-            samples, views = rng.choice(store.split("val"), count), grid.random_views(count, rng)
+            samples, views = rng.choice(validation, count), grid.random_views(count, rng)
             look, previous = self.on(samples), None
             state = torch.zeros(count, model.state_size, device=self._device)
             for _ in range(length):

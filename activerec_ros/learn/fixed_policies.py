@@ -34,7 +34,7 @@ class LargestStepPolicy(nn.Module):
     def __init__(self, state_size: int, grid: ViewGrid) -> None:
         super().__init__()
         self.sizes, self.ties = [state_size, grid.views, grid.views], RandomPolicy(state_size, grid)
-        directions = torch.tensor(grid.camera_axes()[:, :, 2], dtype=torch.float32)
+        directions = torch.tensor(grid.directions, dtype=torch.float32)
         self.register_buffer("cosines", directions @ directions.T)
         self.register_buffer("next_view", torch.tensor(grid.next_view))
 

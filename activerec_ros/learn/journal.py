@@ -10,7 +10,7 @@ from torch import Tensor
 
 from activerec_ros.core.history import History
 from activerec_ros.data.store import ViewStore
-from activerec_ros.learn.model import upload
+from activerec_ros.learn.tensors import upload
 
 
 class Journal:

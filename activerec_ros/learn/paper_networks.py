@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from activerec_ros.learn.eyes import FEATURES
 from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features
+from activerec_ros.learn.paper_encoder import FEATURES
 
 HIDDEN = 256
 Viewpoint = Literal["none", "elevation", "full"]

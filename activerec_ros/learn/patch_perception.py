@@ -15,12 +15,12 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.augment import put_down_anew
 from activerec_ros.learn.backdrop import Backdrop, has_pattern
 from activerec_ros.learn.feature_table import FeatureTable
-from activerec_ros.learn.model import to_channels
 from activerec_ros.learn.patch_reader import PatchReader
 from activerec_ros.learn.patch_training import PatchLessons, Pictures
 from activerec_ros.learn.perception import DefaultModel, Perception, Settings
 from activerec_ros.learn.pool_fitting import fit_thresholds, inseparable_pairs
 from activerec_ros.learn.run import Run
+from activerec_ros.learn.tensors import to_channels
 from activerec_ros.learn.view_encoder import ViewEncoder
 
 NAME = "patches"
@@ -48,7 +48,8 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
 
     lessons = PatchLessons(run, encoder, pictures, budget.share(0.25))
     testers = [copy.deepcopy(encoder), copy.deepcopy(encoder)]
-    lessons.teach(encoder, run.tensor(np.ones(len(samples), bool)), budget.share(0.2))
+    everything = run.tensor(np.ones(len(samples), bool))
+    lookalikes = lessons.lookalikes(lessons.teach(encoder, everything, budget.share(0.2)))
     for half, tester in enumerate(testers):
         lessons.teach(tester, run.tensor(halves[samples, views] != half), budget.share(0.15))
         tester.context = encoder.context
@@ -70,7 +71,7 @@ def learn_with_patches(run: Run, settings: Settings) -> Perception:
     unknown = fit_thresholds(pooling, table, _WITNESS_SHARE, settings.familiar_share)
     pooling.telling.clamp_(min=_LEAST_WITNESS)
     # With half of the pictures, a reader may also miss what is plain to the whole one.
-    pairs = inseparable_pairs(table, store.classes, among=lessons.lookalikes())
+    pairs = inseparable_pairs(table, store.classes, among=lookalikes)
     return Perception(model, NAME, table, unknown, pairs, _MAX_VIEWS, few_placements=True)
 
 

@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from activerec_ros.learn.augment import put_down_anew
 from activerec_ros.learn.budget import Stage
-from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import set_learning_rate
 from activerec_ros.learn.patch_reader import PatchReader
 from activerec_ros.learn.patch_targets import Matches, patch_targets
 from activerec_ros.learn.run import Run
+from activerec_ros.learn.tensors import fast_math, to_channels
 from activerec_ros.learn.view_encoder import Batches, ViewEncoder
 
 _RIVALS, _VIEWS_PER_RIVAL = 8, 16
@@ -66,12 +66,13 @@ class PatchLessons:
             run.report("comparing patches", max(stage.progress, len(copies) / wanted))
         self._patches, self._distances = torch.stack(copies, 1), torch.stack(distances, 1)
 
-    def teach(self, encoder: ViewEncoder, seen: Tensor, stage: Stage) -> None:
+    def teach(self, encoder: ViewEncoder, seen: Tensor, stage: Stage) -> Matches:
         """Trains it on the pictures that `seen` marks, and shows it what is familiar."""
         reader, run = encoder.reader, self._run
         assert isinstance(reader, PatchReader)
         patches = self._patches[seen].flatten(0, 2)
-        targets = patch_targets(self._matches(seen)).flatten(0, 2)
+        matches = self._matches(seen)
+        targets = patch_targets(matches).flatten(0, 2)
         classes = self._pictures.labels[self._rivals[seen, :, 0]]
         per_picture = len(patches) // len(classes)
         optimizer = torch.optim.AdamW(reader.classifier.parameters(), weight_decay=0.1, fused=True)
@@ -92,11 +93,11 @@ class PatchLessons:
             run.report("recognizer", progress)
         votes = reader.find_peaks(self._bank[seen], self._pictures.labels[seen])
         _remember(encoder.eval(), self._pictures.where(seen), votes)
+        return matches
 
-    def lookalikes(self) -> Tensor:
+    def lookalikes(self, of_all_pictures: Matches) -> Tensor:
         """(classes, classes): each is among the other's nearest rivals in most pictures."""
-        labels = self._pictures.labels
-        similar = self._matches(torch.ones_like(labels, dtype=torch.bool)).similar
+        labels, similar = self._pictures.labels, of_all_pictures.similar
         counts = torch.zeros(self._classes, self._classes, device=labels.device)
         pairs = labels[:, None], labels[self._rivals[..., 0]]
         counts.index_put_(pairs, similar.float(), accumulate=True)

@@ -6,7 +6,7 @@ from pydantic import Field, PositiveFloat
 
 from activerec_ros.core.documents import Document
 from activerec_ros.core.stopping import MOST_VIEWS
-from activerec_ros.learn.evidence import Fusion, MoveValues
+from activerec_ros.learn.default_networks import Fusion, MoveValues
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.model import Model

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from activerec_ros.learn.evidence import Pooling
 from activerec_ros.learn.feature_table import FeatureTable
+from activerec_ros.learn.pooling import Pooling
 from activerec_ros.learn.run import Run
 
 _SEPARATING_ODDS, _SEPARATING_DISTANCE = 9.0, 1.5

@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from activerec_ros.core.documents import MANIFEST, require_unused, write_atomically
+from activerec_ros.core.documents import MANIFEST
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.files import require_unused, write_atomically
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.calibration import units_needed
 from activerec_ros.learn.budget import Budget
 from activerec_ros.learn.journal import Journal
-from activerec_ros.learn.model import Model, upload
+from activerec_ros.learn.model import Model
 from activerec_ros.learn.team import Team
+from activerec_ros.learn.tensors import upload
 
 CHECKPOINT, TENSORBOARD = "checkpoint.pt", "tensorboard"
 _EXPORT_SECONDS = 12

@@ -13,8 +13,9 @@ import numpy as np
 import torch
 
 from activerec_ros.core.bundle import BundleManifest, checksum
-from activerec_ros.core.documents import write_atomically, write_manifest
+from activerec_ros.core.documents import write_manifest
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.files import write_atomically
 from activerec_ros.core.history import HISTORY
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.data.store import ViewStore
-from activerec_ros.learn.model import to_grey
+from activerec_ros.learn.tensors import to_grey
 
 TRAINED_FROM_SCRATCH = {"small": (16, 32, 64, 128), "wide": (32, 64, 128, 256)}
 """The channels of each stage; every stage halves the picture."""

@@ -10,14 +10,15 @@ from torch import Tensor
 
 from activerec_ros.core.faults import FaultRates, Positions, make_moves
 from activerec_ros.evaluate.calibration import most_doubt
+from activerec_ros.learn.default_networks import MEMORY, Fusion, MoveValues
 from activerec_ros.learn.device_grid import DeviceGrid
 from activerec_ros.learn.disturbances import Adversary
-from activerec_ros.learn.evidence import FAMILIAR, MEMORY, Fusion, MoveValues, Pool
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.fitting import Course
-from activerec_ros.learn.model import fast_math
 from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.pooling import FAMILIAR, Pool
 from activerec_ros.learn.run import Run
+from activerec_ros.learn.tensors import fast_math
 
 Disturbance = Literal["none", "random", "adversary"]
 FAULTS = FaultRates(motor_failure=0.2, occlusion=0.3)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.learn.detail_check import CENTRE, DetailCheck
-from activerec_ros.learn.model import to_channels
 from activerec_ros.learn.principal_axes import fixed_layer, principal_axes, project
+from activerec_ros.learn.tensors import to_channels
 
 CONTEXT = 96
 _APPEARANCE = 192

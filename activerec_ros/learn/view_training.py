@@ -13,9 +13,9 @@ from activerec_ros.learn.augment import augment, empty_scenes
 from activerec_ros.learn.curriculum import Curriculum
 from activerec_ros.learn.fitting import Course
 from activerec_ros.learn.joint_head import JointHead
-from activerec_ros.learn.model import fast_math, to_channels
 from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run
+from activerec_ros.learn.tensors import fast_math, to_channels
 from activerec_ros.learn.trunk_reader import TrunkReader
 from activerec_ros.learn.view_encoder import ViewEncoder
 
@@ -87,8 +87,9 @@ class ViewTraining:
     def _validate(self, count: int) -> float:
         """Of single pictures, like the training accuracy. Nothing is chosen by it."""
         run, rng, right = self._run, np.random.default_rng(0), []
+        validation = run.store.split("val")
         for _ in range(min(count, _MOST_VALIDATION_PICTURES) // _VALIDATION_BATCH):
-            samples = rng.choice(run.store.split("val"), _VALIDATION_BATCH)
+            samples = rng.choice(validation, _VALIDATION_BATCH)
             pictures = run.store.pictures(
                 samples, rng.integers(run.store.grid.views, size=len(samples))
             )

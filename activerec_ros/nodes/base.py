@@ -30,8 +30,8 @@ from activerec_ros.core.rig import Rig
 from activerec_ros.core.rig_file import RigFile
 from activerec_ros.core.wiring import SIMULATED, Hardware
 from activerec_ros.nodes.claims import claim
-from activerec_ros.nodes.graph import RIG_NODES, SETTINGS, Setting
 from activerec_ros.nodes.messages import Heartbeat
+from activerec_ros.nodes.settings import RIG_NODES, SETTINGS, Setting
 
 M = TypeVar("M", bound=Document)
 RELIABLE = QoSProfile(depth=10)

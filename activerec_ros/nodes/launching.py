@@ -9,7 +9,8 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from activerec_ros.core.resources import share_folder
-from activerec_ros.nodes.graph import REFUSED, Graph, Setting, settings_of
+from activerec_ros.nodes.graph import REFUSED, Graph
+from activerec_ros.nodes.settings import Setting, settings_of
 
 _RVIZ = Setting("rviz", False, "start RViz, with the monitor and robot_state_publisher")
 

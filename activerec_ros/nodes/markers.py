@@ -14,7 +14,7 @@ _GREY, _BLUE, _RED = (0.6, 0.6, 0.65), (0.34, 0.7, 0.9), (1.0, 0.36, 0.34)
 
 
 def markers_of(snapshot: Snapshot, grid: ViewGrid) -> MarkerArray:
-    points = _DISTANCE * grid.camera_axes()[:, :, 2]
+    points = _DISTANCE * grid.directions
     path = points[[look.view for look in snapshot.looks]]
     colours = [_RED if look.after_failed_move else _BLUE for look in snapshot.looks]
     return MarkerArray(

@@ -22,9 +22,9 @@ from activerec_ros.monitor.drawing import draw
 from activerec_ros.monitor.server import Action, PageServer
 from activerec_ros.nodes.base import LoopNode, latched
 from activerec_ros.nodes.following import Follower
-from activerec_ros.nodes.graph import LIVE_CONTROLS, Setting
 from activerec_ros.nodes.images import to_message
 from activerec_ros.nodes.markers import markers_of
+from activerec_ros.nodes.settings import LIVE_CONTROLS, Setting
 
 _REFRESH_SECONDS = 0.1
 _REPLY_SECONDS = 3.0
@@ -69,7 +69,7 @@ class Monitor(LoopNode):
         from activerec_ros.sim.supply import mesh_finder
 
         folder, up = self.setting("objects"), self.setting("up")
-        meshes = mesh_finder(Path(folder) if folder else None, None if up == "auto" else up)
+        meshes = mesh_finder(Path(folder) if folder else None, up)
         view = OutsideView(manifest, meshes)
 
         def picture() -> np.ndarray:

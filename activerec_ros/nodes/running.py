@@ -12,7 +12,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from activerec_ros.nodes.base import LoopNode
-from activerec_ros.nodes.graph import Graph, use_network_of_parent
+from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.network import use_network_of_parent
 from activerec_ros.nodes.processes import node_processes
 
 N = TypeVar("N", bound=LoopNode)

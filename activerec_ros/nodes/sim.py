@@ -21,9 +21,9 @@ from activerec_ros.data.replay import replay
 from activerec_ros.data.store import ViewStore
 from activerec_ros.nodes.base import RELIABLE, LoopNode, latched
 from activerec_ros.nodes.clock_topic import ClockTopic
-from activerec_ros.nodes.graph import LIVE_CONTROLS
 from activerec_ros.nodes.images import camera_info, to_message
 from activerec_ros.nodes.messages import Belief, Outcome, Scene, Start, Truth
+from activerec_ros.nodes.settings import LIVE_CONTROLS
 from activerec_ros.sim.simulation import Simulation
 from activerec_ros.sim.supply import Supply, demo_objects, objects_in
 
@@ -58,7 +58,7 @@ class Sim(LoopNode):
             bundle.require_rig(store.manifest.rig, "the store")
             self._objects = replay(store, self._rng)
         else:
-            self._objects = objects_in(Path(folder), self._rng, None if up == "auto" else up)
+            self._objects = objects_in(Path(folder), self._rng, up)
         self._simulation = Simulation(manifest, window=self.setting("gui"))
         self._joints = self.create_publisher(JointState, "joint_states", RELIABLE)
         self._frames = self.create_publisher(Image, "camera/image_raw", RELIABLE)

@@ -94,7 +94,12 @@ class Assessment:
         """Accuracy after the last view, at each rate of `motor_failure` or of `occlusion`."""
         faults = [FaultRates(**{kind: level}) for level in levels]
         trials = run_episodes(
-            self.bundle, self.store, self.faulty_samples, self.views, faults=faults
+            self.bundle,
+            self.store,
+            self.faulty_samples,
+            self.views,
+            faults=faults,
+            labels=self._labels,
         )
         right = [trial.guesses[:, -1] == self._labels[trial.samples] for trial in trials]
         return bootstrap(np.stack(right, axis=1), self._units(trials[0]))

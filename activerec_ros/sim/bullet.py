@@ -1,6 +1,7 @@
-"""Puts meshes into a PyBullet client."""
+"""Puts meshes into a PyBullet client, and takes pictures of them."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +49,29 @@ def add_mesh(client: int, mesh: Mesh, scale: float, detail: float) -> list[int]:
     return bodies
 
 
+def take_picture(
+    client: int, side: int, view: Sequence[float], projection: Sequence[float], **light: object
+) -> np.ndarray:
+    """RGB bytes, from the software renderer."""
+    rgba = pybullet.getCameraImage(
+        side,
+        side,
+        view,
+        projection,
+        shadow=False,
+        renderer=pybullet.ER_TINY_RENDERER,
+        flags=pybullet.ER_NO_SEGMENTATION_MASK,
+        physicsClientId=client,
+        **light,
+    )[2]
+    return np.ascontiguousarray(np.asarray(rgba, np.uint8).reshape(side, side, 4)[..., :3])
+
+
 def _as_stl(triangles: np.ndarray, normals: np.ndarray) -> bytes:
     """Several times quicker than OBJ, but it holds no texture coordinates."""
-    faces = np.zeros(len(triangles), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")])
+    faces = np.zeros(
+        len(triangles), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")]
+    )
     faces["normal"], faces["corners"] = normals, triangles
     return bytes(80) + len(faces).to_bytes(4, "little") + faces.tobytes()
 

@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from activerec_ros.core.listing import ClassFile, find_class_files
-from activerec_ros.sim.meshes import SUFFIXES, UpAxis
 
+UpAxis = Literal["y", "z"]
+UpChoice = Literal["auto", "y", "z"]
+_SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".dae", ".step", ".stp")
 _SHAPENET = re.compile(r"\d{8}/[^/]+/(models/model_normalized|model)\.obj")
 _MODELNET = re.compile(r"([^/]+)/(train|test)/\1_\d+\.off")
 
@@ -21,9 +24,9 @@ class MeshFile(ClassFile):
         return bool(_SHAPENET.fullmatch(self.name) or _MODELNET.fullmatch(self.name))
 
 
-def find_meshes(source: Path, up: UpAxis | None = None) -> list[MeshFile]:
-    files = find_class_files(source, SUFFIXES, "meshes")
-    return [MeshFile(**vars(file), up=up or _up(file)) for file in files]
+def find_meshes(source: Path, up: UpChoice = "auto") -> list[MeshFile]:
+    files = find_class_files(source, _SUFFIXES, "meshes")
+    return [MeshFile(**vars(file), up=_up(file) if up == "auto" else up) for file in files]
 
 
 def _up(file: ClassFile) -> UpAxis:

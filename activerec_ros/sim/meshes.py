@@ -4,16 +4,15 @@ import io
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import trimesh
 from PIL import Image
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.sim.catalog import UpAxis
 
-UpAxis = Literal["y", "z"]
-SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".dae", ".step", ".stp")
 MAX_FILE_BYTES = 1 << 30
 GREY = (0.85, 0.85, 0.85)
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])

@@ -17,16 +17,15 @@ class OutsideView:
     def __init__(self, bundle: BundleManifest, mesh_named: Callable[[str], Mesh | None]) -> None:
         self._radius, self._mesh_named = bundle.radius, mesh_named
         self._world, self._lock = World(bundle.rig), threading.Lock()
-        self._shown: tuple[str, Placement] | None = None
-        self._last: tuple[object, np.ndarray] | None = None
+        self._last: tuple[tuple[object, ...], np.ndarray] | None = None
 
     def picture(self, name: str, placement: Placement, pose: Sequence[float]) -> np.ndarray:
         """An empty `pose` leaves the rig where it was."""
         with self._lock:
-            if (name, placement) != self._shown and (mesh := self._mesh_named(name)):
+            shown, scene = self._last[0] if self._last else (), (name, placement, tuple(pose))
+            if shown[:2] != scene[:2] and (mesh := self._mesh_named(name)):
                 self._world.show(mesh, self._radius, placement)
-            self._shown, scene = (name, placement), (name, placement, tuple(pose))
-            if not (self._last and self._last[0] == scene):
+            if not self._last or shown != scene:
                 if len(pose) == len(self._world.positions):
                     self._world.reset(np.array(pose))
                 self._last = scene, self._world.photograph(_SIDE)

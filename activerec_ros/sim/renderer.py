@@ -3,20 +3,13 @@
 import numpy as np
 import pybullet
 
-from activerec_ros.core.placement import MAX_OFFSET, Placement
+from activerec_ros.core.placement import FRAMED_RADIUS, Placement
 from activerec_ros.core.rig import Camera
-from activerec_ros.sim.bullet import add_mesh
+from activerec_ros.sim.bullet import add_mesh, take_picture
 from activerec_ros.sim.meshes import Mesh
 
 OVERSAMPLING = 2
 """Frames are this much larger than pictures, whose edges then blur as a real camera's do."""
-_FRAMED_RADIUS = 1 + MAX_OFFSET
-
-
-def framed_radius_mm(camera: Camera) -> float | None:
-    """The length that fills a picture, where the camera's distance is known."""
-    half_angle = np.radians(camera.field_of_view) / 2
-    return camera.distance_mm and float(camera.distance_mm * np.sin(half_angle) / _FRAMED_RADIUS)
 
 
 class Renderer:
@@ -29,7 +22,7 @@ class Renderer:
 
     def __init__(self, mesh: Mesh, camera: Camera, size: int, radius: float | None = None) -> None:
         self._pixels = size * OVERSAMPLING
-        self._distance = _FRAMED_RADIUS / np.sin(np.radians(camera.field_of_view) / 2)
+        self._distance = FRAMED_RADIUS / np.sin(np.radians(camera.field_of_view) / 2)
         projection = np.array(
             pybullet.computeProjectionMatrixFOV(
                 camera.field_of_view, 1, self._distance / 50, self._distance * 3
@@ -53,8 +46,8 @@ class Renderer:
         to_mesh = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         _, up, backward = (to_mesh @ camera_axes).T
         target = -to_mesh @ (*placement.offset, -self._aim)
-        rgba = pybullet.getCameraImage(
-            self._pixels,
+        return take_picture(
+            self._client,
             self._pixels,
             pybullet.computeViewMatrix(target + self._distance * backward, target, up),
             self._projection,
@@ -62,13 +55,7 @@ class Renderer:
             lightAmbientCoeff=0.2 * placement.brightness,
             lightDiffuseCoeff=0.68 * placement.brightness,
             lightSpecularCoeff=0,
-            shadow=False,
-            renderer=pybullet.ER_TINY_RENDERER,
-            flags=pybullet.ER_NO_SEGMENTATION_MASK,
-            physicsClientId=self._client,
-        )[2]
-        pixels = np.asarray(rgba, np.uint8).reshape(self._pixels, self._pixels, 4)
-        return np.ascontiguousarray(pixels[..., :3])
+        )
 
     def close(self) -> None:
         pybullet.disconnect(self._client)

@@ -10,9 +10,9 @@ import numpy as np
 
 from activerec_ros.core.documents import MANIFEST
 from activerec_ros.core.errors import InputError
-from activerec_ros.sim.catalog import find_meshes
+from activerec_ros.sim.catalog import UpChoice, find_meshes
 from activerec_ros.sim.demo_parts import write_demo_parts
-from activerec_ros.sim.meshes import Mesh, UpAxis, load_mesh
+from activerec_ros.sim.meshes import Mesh, load_mesh
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Item(NamedTuple):
 Supply = Generator[Item, None, None]
 
 
-def objects_in(folder: Path, rng: np.random.Generator, up: UpAxis | None = None) -> Supply:
+def objects_in(folder: Path, rng: np.random.Generator, up: UpChoice = "auto") -> Supply:
     """Each object once, shuffled, then again. Where there are `test` folders, only those."""
     files = find_meshes(folder, up)
     files = [file for file in files if file.split == "test"] or files
@@ -49,7 +49,7 @@ def demo_objects(rng: np.random.Generator) -> Supply:
         yield from (parts[i] for i in rng.permutation(len(parts)))
 
 
-def mesh_finder(folder: Path | None, up: UpAxis | None) -> Callable[[str], Mesh | None]:
+def mesh_finder(folder: Path | None, up: UpChoice) -> Callable[[str], Mesh | None]:
     """By an item's name. A view store has no meshes."""
     if folder is None:
         return {

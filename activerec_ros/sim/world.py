@@ -8,7 +8,7 @@ import pybullet
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.resources import robot_model
 from activerec_ros.core.rig import Rig
-from activerec_ros.sim.bullet import add_mesh
+from activerec_ros.sim.bullet import add_mesh, take_picture
 from activerec_ros.sim.meshes import Mesh
 
 _TIME_STEP = 1 / 120
@@ -94,17 +94,13 @@ class World:
 
     def photograph(self, side: int) -> np.ndarray:
         """RGB bytes of the whole rig."""
-        rgba = pybullet.getCameraImage(
-            side,
+        return take_picture(
+            self._client,
             side,
             pybullet.computeViewMatrixFromYawPitchRoll((0, 0, -0.1), 1.85, 25, -18, 0, 2),
             pybullet.computeProjectionMatrixFOV(35, 1, 0.1, 5),
             lightDirection=(0.6, -1, 1),
-            renderer=pybullet.ER_TINY_RENDERER,
-            flags=pybullet.ER_NO_SEGMENTATION_MASK,
-            **self._on,
-        )[2]
-        return np.ascontiguousarray(np.asarray(rgba, np.uint8).reshape(side, side, 4)[..., :3])
+        )
 
     def close(self) -> None:
         if pybullet.isConnected(self._client):

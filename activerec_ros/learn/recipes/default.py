@@ -13,9 +13,9 @@ import numpy as np
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn import patch_perception
-from activerec_ros.learn.evidence import FAMILIAR
 from activerec_ros.learn.fitting import fit
 from activerec_ros.learn.perception import POLICY_SECONDS, Settings
+from activerec_ros.learn.pooling import FAMILIAR
 from activerec_ros.learn.revisits import avoiding_revisits
 from activerec_ros.learn.run import Run, Trained
 from activerec_ros.learn.trunk_perception import learn_with_trunk

@@ -12,8 +12,8 @@ from torch.nn import functional
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.stopping import MOST_VIEWS
 from activerec_ros.learn.end_to_end import CommonSettings, EndToEnd
-from activerec_ros.learn.eyes import FEATURES
 from activerec_ros.learn.model import ILLEGAL, Model
+from activerec_ros.learn.paper_encoder import FEATURES
 from activerec_ros.learn.revisits import CountingFusion
 from activerec_ros.learn.run import Run, Trained
 

@@ -2,7 +2,7 @@
 Disturbance" (WACV 2023). Its baselines and ablations are other settings of this one method.
 docs/paper.md lists our readings of what the paper leaves open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -16,7 +16,7 @@ from activerec_ros.evaluate import movers
 from activerec_ros.learn.disturbances import Adversary, Disturber, Noise
 from activerec_ros.learn.end_to_end import CommonSettings, EndToEnd
 from activerec_ros.learn.fixed_policies import LargestStepPolicy, RandomPolicy
-from activerec_ros.learn.model import Choice, Model, fast_math
+from activerec_ros.learn.model import Model
 from activerec_ros.learn.paper_networks import (
     HIDDEN,
     Forecast,
@@ -27,6 +27,7 @@ from activerec_ros.learn.paper_networks import (
 )
 from activerec_ros.learn.revisits import CountingFusion
 from activerec_ros.learn.run import Run, Trained
+from activerec_ros.learn.tensors import Choice, fast_math
 
 _UNLIKELY = -5.0
 
@@ -61,6 +62,20 @@ class Settings(CommonSettings):
         if self.disturbance != "none" and (self.moves != "learned" or self.views == 1):
             raise ValueError("only learned moves can be disturbed: set disturbance to none")
         return self
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Each list has a tensor for every view, or for every move."""
+
+    path: list[Tensor]
+    hidden: list[Tensor] = field(default_factory=list)
+    logits: list[Tensor] = field(default_factory=list)
+    forecasts: list[Tensor] = field(default_factory=list)
+    policy_log_p: list[Tensor] = field(default_factory=list)
+    adversary_log_p: list[Tensor] = field(default_factory=list)
+    entropies: list[Tensor] = field(default_factory=list)
+    """Of both sides' choices."""
 
 
 @dataclass(frozen=True)
@@ -142,24 +157,26 @@ class Learner(EndToEnd):
 
     def play(self, samples: np.ndarray, alpha: Tensor) -> Experience:
         """One episode for each sample, with each move disturbed at the chance `alpha`."""
-        run, grid, settings = self.run, self.grid, self.settings
-        labels, look = run.tensor(run.store.labels[samples]), self.eyes.on(samples)
+        labels = self.run.tensor(self.run.store.labels[samples])
+        return self._score(self._roll_out(samples, alpha), labels)
+
+    def _roll_out(self, samples: np.ndarray, alpha: Tensor) -> Rollout:
+        run, grid, settings, look = self.run, self.grid, self.settings, self.eyes.on(samples)
         starts = run.rng.integers(grid.host.views, size=len(samples))
         planned = None
         if settings.moves != "learned":
             mover = getattr(movers, settings.moves)
             planned = run.tensor(movers.plan(mover, grid.host, starts, settings.views, run.rng))
         views = run.tensor(starts)
-        path, motion, memory = [views], grid.motion(None, views), None
+        kept, motion, memory = Rollout([views]), grid.motion(None, views), None
         state = motion.new_zeros(len(samples), 2 * HIDDEN)
-        hiddens, guesses, expected, entropy, policy_log_p, adversary_log_p = [], [], [], [], [], []
         for step in range(settings.views):
             feature = look(views)
             with fast_math(run.device):
                 logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
             hidden = state[:, :HIDDEN]
-            hiddens.append(hidden)
-            guesses.append(logits)
+            kept.hidden.append(hidden)
+            kept.logits.append(logits)
             if step == settings.views - 1:
                 break
 
@@ -168,24 +185,27 @@ class Learner(EndToEnd):
             else:
                 choice = Choice(self.model.policy(state, grid.legal[views]))
                 moves = choice.drawn
-                entropy.append(choice.entropy())
+                kept.entropies.append(choice.entropy())
                 if self.disturber:
                     watched = torch.cat([hidden, logits.softmax(dim=1)], dim=1)
                     memory = self.disturber.watch(watched, motion, step / settings.views, memory)
                     disturbed, disturbance = self.disturber.disturb(memory, views, moves)
                     applied = grid.uniform(run.rng, len(samples)) < alpha
                     moves = torch.where(applied, disturbed, moves)
-                    adversary_log_p.append(disturbance.log_p(disturbance.drawn) * applied)
-                    entropy.append(disturbance.entropy())
+                    kept.adversary_log_p.append(disturbance.log_p(disturbance.drawn) * applied)
+                    kept.entropies.append(disturbance.entropy())
                 # Equation 3 credits the disturbed move, although the policy did not draw it.
                 credited = moves if settings.credit == "disturbed" else choice.drawn
-                policy_log_p.append(choice.log_p(credited))
+                kept.policy_log_p.append(choice.log_p(credited))
             views = grid.next_view[views, moves]
-            motion = grid.motion(path[-1], views)
-            path.append(views)
-            expected.append(self.forecast(hidden, motion))
+            motion = grid.motion(kept.path[-1], views)
+            kept.path.append(views)
+            kept.forecasts.append(self.forecast(hidden, motion))
+        return kept
 
-        hidden, logits = torch.stack(hiddens), torch.stack(guesses)
+    def _score(self, kept: Rollout, labels: Tensor) -> Experience:
+        settings = self.settings
+        hidden, logits = torch.stack(kept.hidden), torch.stack(kept.logits)
         right = (logits.argmax(dim=2) == labels).float()
         rewards = right[1:]
         if settings.reward == "progress":
@@ -193,23 +213,24 @@ class Learner(EndToEnd):
         losses = {
             "category": torch.stack([functional.cross_entropy(x, labels) for x in logits]).sum()
         }
-        if expected:
+        if kept.forecasts:
             # Centred, or one constant hidden vector would be a perfect forecast.
             actual = (hidden[1:] - hidden[1:].mean(dim=1, keepdim=True)).detach()
-            likeness = functional.cosine_similarity(torch.stack(expected), actual, dim=2)
+            likeness = functional.cosine_similarity(torch.stack(kept.forecasts), actual, dim=2)
             losses["forecast"] = _per_episode(1 - likeness)
-        if policy_log_p:
-            advantage, log_p = _centred(rewards), torch.stack(policy_log_p)
+        if kept.policy_log_p:
+            advantage, log_p = _centred(rewards), torch.stack(kept.policy_log_p)
             # A bad move that was forced could be made ever less likely, and would swamp all else.
             log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
             losses["recognition"] = -_per_episode(log_p * advantage)
-            losses["entropy"] = -_per_episode(torch.stack(entropy))
-        if adversary_log_p:
-            losses["adversary"] = _per_episode(torch.stack(adversary_log_p) * _centred(right[1:]))
-        if self.fusion.stop and settings.stop_cost and policy_log_p:
-            costs = settings.stop_cost * torch.arange(settings.views, device=run.device)[:, None]
+            losses["entropy"] = -_per_episode(torch.stack(kept.entropies))
+        if kept.adversary_log_p:
+            log_p = torch.stack(kept.adversary_log_p)
+            losses["adversary"] = _per_episode(log_p * _centred(right[1:]))
+        if self.fusion.stop and settings.stop_cost and kept.policy_log_p:
+            costs = settings.stop_cost * torch.arange(settings.views, device=labels.device)[:, None]
             losses["recognition"] -= self.fusion.stop.expected_reward(hidden, logits, right - costs)
-        return Experience(losses, path, right, rewards)
+        return Experience(losses, kept.path, right, rewards)
 
 
 def _centred(rewards: Tensor) -> Tensor:
