@@ -15,16 +15,14 @@ from pathlib import Path
 import numpy as np
 import psutil
 import torch
+from plain_rendering import plain_pictures
 from ring import time_rings
 from workbench import Rows, Workbench, command, print_table
 
 from activerec_ros import Agent
 from activerec_ros.core.bundle import Bundle
-from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.resources import demo_bundle
-from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data.store import ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.evaluate.scores import evaluate
@@ -56,25 +54,15 @@ class Sections:
         self.data, self.bench = data.absolute(), bench
 
     def rendering(self) -> Rows:
-        grid, rng = ViewGrid(load_rig("sphere")), np.random.default_rng(1)
-        meshes = find_meshes(self.data / "modelnet10")
-
-        def plain_loop(folder: Path) -> None:
-            for file in find_meshes(folder):
-                with closing(Renderer(load_mesh(file.path), grid.rig.camera, 64)) as renderer:
-                    for axes in grid.camera_axes():
-                        preprocess(renderer.frame(Placement(), axes), 64)
-
+        meshes, rng = find_meshes(self.data / "modelnet10"), np.random.default_rng(1)
         for count in (10, 100):
             with tempfile.TemporaryDirectory(dir=self.bench.folder) as scratch:
                 source = Path(scratch) / "meshes"
                 for file in rng.choice(meshes, count, replace=False):
                     (source / file.name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy(file.path, source / file.name)
-                line = "dataset", "meshes", source, "--out", f"{scratch}/store", "--placements", 1
-                ours = seconds_of(lambda line=line: run(*line))
-                plain = seconds_of(lambda source=source: plain_loop(source))
-            yield f"{count} meshes: seconds, plain seconds, speed-up", [ours, plain, plain / ours]
+                for measure, value in _render_three_ways(source, Path(scratch) / "store"):
+                    yield f"{count} meshes: {measure}", value
 
     def loop(self) -> Rows:
         for monitor in (False, True):
@@ -179,11 +167,38 @@ class Sections:
         yield "episodes, in order", sum(int(row[0]) == n for n, row in enumerate(rows, 1))
         yield "ended as `fault`", sum(row[3] == "fault" for row in rows)
         yield "confident and wrong", sum(r[3] == "confident" and r[1] != r[2] for r in rows)
-        yield "MB after a tenth, and at the end", memory[[len(memory) // 10, -3]]
+        # Single readings swing by a PyBullet client, which is replaced with each object.
+        yield "median MB in each tenth", [np.median(part) for part in np.array_split(memory, 10)]
         yield "seconds", seconds
 
     def _lookalikes(self) -> ViewStore:
         return self.bench.store("lookalikes", self.data / "lookalikes")
+
+
+def _render_three_ways(source: Path, out: Path) -> Rows:
+    ours = seconds_of(lambda: run("dataset", "meshes", source, "--out", out, "--placements", 1))
+    store = ViewStore(out)
+    grid, size, pictures = store.grid, store.manifest.size, []
+
+    def plain_loop() -> None:
+        for sample in store.samples:
+            pictures.append(plain_pictures(source / sample.object, sample.placement, grid, size))
+
+    def loop_of_our_renderer() -> None:
+        for sample in store.samples:
+            with closing(Renderer(load_mesh(source / sample.object), grid.rig.camera, size)) as one:
+                for axes in grid.camera_axes():
+                    preprocess(one.frame(sample.placement, axes), size)
+
+    for loop in (plain_loop, loop_of_our_renderer):
+        theirs = seconds_of(loop)
+        name = loop.__name__.replace("_", " ")
+        yield f"seconds, {name}, speed-up", [ours, theirs, theirs / ours]
+    stored = store.pictures(np.arange(len(pictures))[:, None], np.arange(grid.views))
+    yield (
+        "mean difference from the plain pictures, of 255",
+        np.abs(np.int16(pictures) - stored).mean(),
+    )
 
 
 def _copy_store(source: ViewStore, folder: Path, classes: int, objects: int) -> None:
