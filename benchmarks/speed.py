@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -115,7 +116,8 @@ class Sections:
                     for half in np.array_split(store.pictures(sample, views), 2):
                         bundle.encode(half)
 
-            ours, once = seconds_of(lambda b=bundle: evaluate(b, store)), seconds_of(encode_all)
+            turns = partial(evaluate, bundle, store), encode_all
+            ours, once = np.median([[*map(seconds_of, turns)] for _ in range(3)], axis=0)
             yield f"`{recipe}`: seconds, encoding seconds, ratio", [ours, once, ours / once]
 
     def startup(self) -> Rows:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -16,6 +17,7 @@ from activerec_ros.core.rig import Rig
 
 Source = Literal["render", "photo", "capture"]
 PICTURES = "pictures.bin"
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class Sample(Document):
@@ -85,7 +87,6 @@ class ViewStore:
         self.classes = sorted({s.label for s in self.samples if s.split != "removed"})
         numbers = {label: number for number, label in enumerate(self.classes)}
         self.labels = np.array([numbers.get(sample.label, -1) for sample in self.samples])
-        self._picture, self._turns = np.array(self.manifest.layout).T
         shape = (len(self.samples), *self.manifest.block_shape)
         path = member(self.folder, PICTURES)
         try:
@@ -112,12 +113,15 @@ class ViewStore:
     def pictures(self, samples: np.ndarray | int, views: np.ndarray | int) -> np.ndarray:
         """(..., size, size, 3) RGB bytes; the two indices broadcast."""
         samples, views = np.broadcast_arrays(samples, views)
-        pictures = self.blocks[samples.ravel(), self._picture[views.ravel()]]
-        pixels = pictures.view("V3")  # moving whole pixels is several times faster than bytes
-        for turns in (1, 2, 3):
-            chosen = self._turns[views.ravel()] == turns
-            pixels[chosen] = np.rot90(pixels[chosen], turns, axes=(1, 2))
-        return np.asarray(pictures.reshape(*samples.shape, *pictures.shape[1:]))
+        pictures = np.empty((*samples.shape, *self.blocks.shape[2:]), np.uint8)
+        flat = pictures.reshape(-1, *self.blocks.shape[2:])
+        for picture, sample, view in zip(flat, samples.flat, views.flat, strict=True):
+            number, turns = self.manifest.layout[view]
+            if turns:
+                cv2.rotate(self.blocks[sample, number], _ROTATIONS[turns], picture)
+            else:
+                picture[:] = self.blocks[sample, number]
+        return pictures
 
     def object_views(self, samples: np.ndarray) -> np.ndarray:
         """(samples, views): the view that would show the same of the object at a yaw of zero."""
@@ -126,7 +130,8 @@ class ViewStore:
 
     def distinct_views(self) -> tuple[np.ndarray, np.ndarray]:
         """One view for each stored picture, and for every view the index of its own among those."""
-        _, views, spread = np.unique(self._picture, return_index=True, return_inverse=True)
+        pictures = [picture for picture, _ in self.manifest.layout]
+        _, views, spread = np.unique(pictures, return_index=True, return_inverse=True)
         return views, spread
 
     def units(self, samples: np.ndarray) -> np.ndarray:
