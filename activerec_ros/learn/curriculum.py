@@ -85,9 +85,8 @@ class Curriculum:
         distinct, spread = store.distinct_views()
         one_hot = torch.eye(len(store.classes))
         for rows in groups.values():
-            pictures = torch.as_tensor(store.pictures(self.samples[rows], distinct[:, None]))
             labels = torch.as_tensor(self._labels[rows])
-            differences = _differences(pictures)
+            differences = _differences(store, self.samples[rows], distinct)
             beliefs = (-differences / _SOFTNESS).softmax(dim=2) @ one_hot[labels]
             similar = (differences.amax(dim=0) < _SIMILAR) & (labels != labels[:, None])
             for row, twins in zip(rows, similar.numpy(), strict=True):
@@ -97,7 +96,8 @@ class Curriculum:
             untwinned = (telling.all(dim=0) | ~telling.any(dim=0)).nonzero()[:, 0]
             wanted = telling.float()
             for column in untwinned:
-                wanted[:, column] = _detail_preference(pictures[:, column])
+                pictures = store.pictures(self.samples[rows[column]], distinct)
+                wanted[:, column] = _detail_preference(torch.as_tensor(pictures))
             targets[rows], interest[rows] = beliefs[spread].transpose(0, 1), wanted[spread].T
         chances = _UNIFORM_SHARE / shape[1] + (1 - _UNIFORM_SHARE) * interest / interest.sum(
             1, keepdims=True
@@ -105,14 +105,16 @@ class Curriculum:
         self._targets, self._view_bounds = targets, chances.cumsum(axis=1)[:, :-1]
 
 
-def _differences(pictures: Tensor) -> Tensor:
-    """(views, n, ...) -> (views, n, n): squared, where 1 is the most that a sample's nearest rival
-    differs from it in any view."""
-    pixels = pictures.flatten(2).float()
-    pixels -= pixels.mean(dim=1, keepdim=True)  # keeps the differences of large sums exact enough
-    differences = torch.cdist(pixels, pixels).square()
+def _differences(store: ViewStore, samples: np.ndarray, views: np.ndarray) -> Tensor:
+    """(views, n, n): squared, where 1 is the most that a sample's nearest rival differs from it in
+    any view."""
+    differences = torch.empty(len(views), len(samples), len(samples))
+    for row, view in enumerate(views):
+        pixels = torch.as_tensor(store.pictures(samples, view)).flatten(1).float()
+        pixels -= pixels.mean(dim=0)  # keeps the differences of large sums exact enough
+        differences[row] = torch.cdist(pixels, pixels).square()
     clearest = differences.amax(dim=0)
-    visible = clearest > pixels.shape[2] / 10
+    visible = clearest > pixels.shape[1] / 10
     nearest_rival = torch.where(visible, clearest, torch.inf).amin(dim=1, keepdim=True)
     return differences / nearest_rival
 

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from activerec_ros.core.errors import InputError
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.augment import put_down_anew
 from activerec_ros.learn.backdrop import Backdrop, has_pattern
@@ -26,6 +27,7 @@ from activerec_ros.learn.view_encoder import ViewEncoder
 NAME = "patches"
 _MOST_PICTURES, _ENOUGH_PICTURES = 3000, 1000
 """Renders only fill up to the second number."""
+_MOST_BYTES, _BYTES_PER_PICTURE, _BYTES_PER_PIXEL = 2.8e9, 400_000, 9
 _TABLE_VIEWS, _TABLE_SHARE = 3000, 0.1
 _WITNESS_SHARE = 0.5
 _LEAST_WITNESS = 0.75
@@ -35,9 +37,19 @@ _BACKDROP_PICTURES = 120
 _NEITHER = -1
 
 
+def fits_in_memory(store: ViewStore) -> bool:
+    return len(_choose_pictures(store, np.random.default_rng(0))[0]) <= _capacity(store)
+
+
 def learn_with_patches(run: Run, settings: Settings) -> Perception:
     store, budget = run.store, run.budget
     classes = len(store.classes)
+    if not fits_in_memory(store):
+        raise InputError(
+            f"two placements of {classes} classes from {store.grid.views} views are more than the "
+            f"{_capacity(store):,} pictures that `{NAME}` holds: use fewer classes or views, or "
+            "ten training placements of each part with `encoder: auto`"
+        )
     encoder = ViewEncoder(PatchReader(classes), store.manifest.size, classes, checks_detail=True)
     model = DefaultModel(run, encoder, None).eval()
     per_picture = run.reserve_time(model)
@@ -85,15 +97,21 @@ def _cleaned(encoder: ViewEncoder, pixels: Tensor, labels: Tensor) -> Tensor:
     return torch.cat([(255 * c).round().clamp(0, 255).byte().permute(0, 2, 3, 1) for c in chunks])
 
 
+def _capacity(store: ViewStore) -> int:
+    return int(_MOST_BYTES / (_BYTES_PER_PICTURE + _BYTES_PER_PIXEL * store.manifest.size**2))
+
+
 def _choose_pictures(store: ViewStore, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Samples and views. Whole samples are taken, photographs first, so that no side is missed."""
     training, chosen = rng.permutation([*store.split("train"), *store.glimpses()]), []
+    capacity = _capacity(store)
     for label in range(len(store.classes)):
         own: list[tuple[int, int]] = []
         for sample in sorted(
             training[store.labels[training] == label], key=lambda i: not store.real[i]
         ):
-            most = _MOST_PICTURES if store.real[sample] else _ENOUGH_PICTURES
+            # Half leaves room for each class's last sample.
+            most = min(_MOST_PICTURES if store.real[sample] else _ENOUGH_PICTURES, capacity / 2)
             if len(own) < max(most / len(store.classes), store.grid.views + 1):
                 own += [(sample, v) for v in store.samples[sample].views or range(store.grid.views)]
         chosen += own

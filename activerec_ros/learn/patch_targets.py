@@ -54,8 +54,9 @@ def patch_targets(matches: Matches) -> Tensor:
 
     clearest = gaps[..., 1:].amin(dim=3).topk(_KEENEST_PATCHES, dim=2).values.mean(dim=(1, 2))
     plain = _plainness(clearest, matches, similar)
-    weights = plain * (matches.labels == matches.labels[:, None])
-    chance = _CHANCE_SHARE * (weights @ clearest) / (weights.sum(dim=1) + 1)
+    labels = matches.labels
+    plain_gaps = labels.bincount(plain * clearest) / (labels.bincount(plain) + 1)
+    chance = _CHANCE_SHARE * plain_gaps[labels]
     beyond_chance = (gaps - chance.view(-1, 1, 1, 1)).clamp(0, 1e4) * (1 - plain.view(-1, 1, 1, 1))
 
     softness = (_SOFTNESS * usual).clamp(*_SOFTNESS_LIMITS)

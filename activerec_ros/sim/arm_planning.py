@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pybullet
 from scipy.optimize import least_squares
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import camera_axes, within_reach
 from activerec_ros.core.rig import Joint, Viewpoint
+from activerec_ros.sim.engine import pybullet
 from activerec_ros.sim.world import OPTICAL_TO_RIGHT_UP_BACKWARD, joints_and_links
 
 _ATTEMPTS = 30

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pybullet
 
+from activerec_ros.sim.engine import pybullet
 from activerec_ros.sim.meshes import Mesh, Surface
 
 _FACES_WORTH_MERGING = 3000

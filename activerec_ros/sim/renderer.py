@@ -1,11 +1,11 @@
 """The one renderer, behind both the stored views and the simulator's camera."""
 
 import numpy as np
-import pybullet
 
 from activerec_ros.core.placement import FRAMED_RADIUS, Placement
 from activerec_ros.core.rig import Camera
 from activerec_ros.sim.bullet import add_mesh, take_picture
+from activerec_ros.sim.engine import pybullet
 from activerec_ros.sim.meshes import Mesh
 
 OVERSAMPLING = 2

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-import pybullet
 
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.resources import robot_model
 from activerec_ros.core.rig import Rig
 from activerec_ros.sim.bullet import add_mesh, take_picture
+from activerec_ros.sim.engine import pybullet
 from activerec_ros.sim.meshes import Mesh
 
 _TIME_STEP = 1 / 120

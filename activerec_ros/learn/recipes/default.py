@@ -32,9 +32,8 @@ _NAMED_PAIRS = 10
 def train(run: Run, settings: Settings) -> Trained:
     store = run.store
     parts = _holds_parts(store)
-    placements = np.median(np.bincount(store.labels[store.split("train")]))
-    scarce = parts and (store.real.any() or placements < _PLACEMENTS_FOR_A_TRUNK)
-    if settings.encoder == patch_perception.NAME or (settings.encoder == "auto" and scarce):
+    automatic = settings.encoder == "auto"
+    if settings.encoder == patch_perception.NAME or (automatic and parts and _needs_patches(store)):
         run.team.dismiss_helpers()
         seeing = patch_perception.learn_with_patches(run, settings)
     else:
@@ -61,6 +60,13 @@ def train(run: Run, settings: Settings) -> Trained:
         notes=notes,
         tested_on_photographs=seeing.few_placements,
     )
+
+
+def _needs_patches(store: ViewStore) -> bool:
+    placements = np.median(np.bincount(store.labels[store.split("train")]))
+    if placements < _PLACEMENTS_FOR_A_TRUNK:
+        return True
+    return bool(store.real.any()) and patch_perception.fits_in_memory(store)
 
 
 def _holds_parts(store: ViewStore) -> bool:
