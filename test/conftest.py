@@ -73,7 +73,7 @@ def captured(tmp_path_factory):
             for _ in range(2 * len(MUGS)):
                 workshop.place(expect(r"(mug_\w+) \(\d of 2\).*Enter\. ")[1])
                 process.stdin.write(b"\n")
-            expect("6 placements added")
+            expect("placements added: 6;")
     result = activerec("train", folder / "store", "--out", folder / "bundle", "--episodes", 4000)
     assert result.returncode == 0, result.stderr
     return folder

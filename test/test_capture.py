@@ -66,7 +66,7 @@ def test_ctrl_c_halts_the_table_and_the_same_command_goes_on(workshop):
             expect(prompt)
             process.stdin.write(f"{answer}\n".encode())
         process.stdin.close()
-        expect("2 placements added")
+        expect("placements added: 2;")
     grown = ViewStore(store)
     assert [sample.object[-2:] for sample in grown.samples] == ["#1", "#1", "#2"]
     assert (grown.pictures(0, 1) == first).all()

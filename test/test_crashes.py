@@ -72,7 +72,7 @@ def test_capture_keeps_every_whole_placement_and_goes_on(workshop, mishap):
     size = 64 if mishap == "full of pictures" else 16
     line = "capture", 500 * "m", "--rig", rig, "--out", store, "--size", size, "--placements"
     workshop.place("mug_heart")
-    assert "1 placements added" in activerec(*line, 1, input="\n").stdout
+    assert "placements added: 1;" in activerec(*line, 1, input="\n").stdout
     first = ViewStore(store).blocks[0].copy()
     if mishap == "kill":
         with conversation(*line, 2) as (process, _):
@@ -82,9 +82,9 @@ def test_capture_keeps_every_whole_placement_and_goes_on(workshop, mishap):
     else:
         largest = max(path.stat().st_size for path in store.iterdir())
         limit = largest + (first.nbytes // 2 if mishap == "full of pictures" else 700)
-        assert "0 placements added" in fill_disk_at((*line, 2), store, limit, input="\n")
+        assert "placements added: 0;" in fill_disk_at((*line, 2), store, limit, input="\n")
     assert len(ViewStore(store).samples) == 1
-    assert "1 placements added" in activerec(*line, 2, input="\n").stdout
+    assert "placements added: 1;" in activerec(*line, 2, input="\n").stdout
     assert (ViewStore(store).blocks[0] == first).all()
     assert (store / "pictures.bin").stat().st_size == 2 * first.nbytes
 

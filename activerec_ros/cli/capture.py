@@ -54,8 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
             stored = writer.manifest.samples
             classes = {sample.label for sample in stored if sample.split != "removed"}
             print(
-                f"\n{arguments.out}: {len(stored) - before} placements added; "
-                f"{len(classes)} parts in all. The same command goes on from here."
+                f"\n{arguments.out}: placements added: {len(stored) - before}; "
+                f"parts in all: {len(classes)}. The same command goes on from here."
             )
 
 

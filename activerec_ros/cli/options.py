@@ -1,12 +1,15 @@
 """Options that several subcommands share."""
 
 import argparse
+from dataclasses import replace
 from typing import Any
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.nodes.settings import SETTINGS, Setting, settings_of
 
 VIEW_LIMIT = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
+COMMAND_DEFAULTS = {"log_level": "warn"}
+"""Where commands differ from launch files: they print results of their own."""
 
 
 def add_setting(parser: argparse.ArgumentParser, setting: Setting, **overrides: Any) -> None:
@@ -30,6 +33,8 @@ def add_setting(parser: argparse.ArgumentParser, setting: Setting, **overrides: 
 
 def add_graph_options(parser: argparse.ArgumentParser, kind: str) -> None:
     for setting in settings_of(kind):
+        if setting.name in COMMAND_DEFAULTS:
+            setting = replace(setting, default=COMMAND_DEFAULTS[setting.name])
         add_setting(parser, setting, default=argparse.SUPPRESS)
     parser.add_argument("--processes", action="store_true", help="run each node in its own process")
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from activerec_ros.cli.options import add_graph_options, given_settings
+from activerec_ros.cli.options import COMMAND_DEFAULTS, add_graph_options, given_settings
 from activerec_ros.nodes.graph import Graph
 
 
@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     given = given_settings(arguments)
     if "params_file" not in given:
         given.setdefault("rig", "rig.yaml")
-    graph = Graph({"log_level": "warn"} | given, "rig")
+    graph = Graph(COMMAND_DEFAULTS | given, "rig")
     if "bundle" in given and "rig" in given:  # one message, not one from each node
         file = RigFile.load(Path(given["rig"]).expanduser().absolute())
         Bundle(Path(given["bundle"]).expanduser()).require_rig(file.rig, file.path)

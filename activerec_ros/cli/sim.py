@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from activerec_ros.cli.options import add_graph_options, add_json, given_settings
+from activerec_ros.cli.options import COMMAND_DEFAULTS, add_graph_options, add_json, given_settings
 from activerec_ros.nodes.graph import Graph
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ def register(commands: Any) -> None:
     parser = commands.add_parser(
         "sim",
         help="recognise objects on a simulated rig",
-        description=f"With --episodes and no window, --speed defaults to {_BATCH_SPEED:g}.",
+        description=f"With --episodes and nothing to watch, --speed defaults to {_BATCH_SPEED:g}.",
     )
     add_graph_options(parser, "sim")
     add_json(parser)
@@ -29,9 +29,9 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     from activerec_ros.nodes.scoreboard import Scoreboard
 
     given = given_settings(arguments)
-    if given.get("episodes") and not given.get("gui"):
+    if given.get("episodes") and not (given.get("gui") or given.get("monitor")):
         given.setdefault("speed", _BATCH_SPEED)
-    graph = Graph({"log_level": "warn"} | given)
+    graph = Graph(COMMAND_DEFAULTS | given)
     if given.get("bundle"):
         Bundle(given["bundle"])  # one message for a bad bundle, not one from each node
     summary = run_graph(graph, arguments.processes, lambda: Scoreboard([], _show)).summary()

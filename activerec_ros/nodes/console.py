@@ -52,7 +52,8 @@ class Console(LoopNode):
         prediction = json.loads(message.data)
         if prediction["status"] != "looking":
             answer = prediction["label"] or prediction["status"].upper()
-            print(f"{answer}  ({prediction['views']} views, {prediction['episode']})", flush=True)
+            views, episode = prediction["views"], prediction["episode"]
+            print(f"{answer}  ({views} view{'s' * (views != 1)}, {episode})", flush=True)
 
 
 def _show_refusal(future: Any) -> None:
