@@ -11,7 +11,9 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
+import workbench
 from claims import Results, print_report
 from workbench import Workbench
 
@@ -139,6 +141,7 @@ def main() -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
     parser.add_argument("--so-far", action="store_true", help="train nothing; print what is done")
     arguments = parser.parse_args()
+    cloudpickle.register_pickle_by_value(workbench)  # a cluster has the package, not this folder
     bench = Workbench(arguments.work.absolute())
     (bench.folder / "scores").mkdir(exist_ok=True)
     stores = make_stores(arguments, bench)

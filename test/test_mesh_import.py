@@ -10,7 +10,9 @@ from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data import importing
 from activerec_ros.data.importing import Destination
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
+from activerec_ros.data.splits import plan_splits
 from activerec_ros.data.store import ViewStore
+from activerec_ros.sim.catalog import find_meshes
 
 SETTINGS = RenderSettings(load_rig("turntable"), size=32, placements=1)
 
@@ -64,6 +66,14 @@ def test_splits_are_by_object_unless_a_class_has_only_one(tmp_path):
     assert (splits["given/test/t.stl"], splits["given/g.stl"]) == ({"test"}, {"train", "val"})
     assert store.split_by("test") == "object and placement"
     assert store.units(store.split("test")).max() + 1 == 2 + 1 + 1
+
+
+@pytest.mark.parametrize("placements", [1, 2, 3, 4, 7])
+def test_training_keeps_half_of_few_placements(tmp_path, placements):
+    source = write_balls(tmp_path / "in", {"a/a.stl": 1, "b/b.stl": 2})
+    (own, _) = plan_splits(find_meshes(source), placements, np.random.default_rng(0)).values()
+    assert own.count("train") >= placements / 2
+    assert ("test" in own) == (placements > 1)
 
 
 def test_an_interrupted_import_resumes_to_the_same_store(tmp_path, monkeypatch):

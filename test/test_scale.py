@@ -57,11 +57,21 @@ def rendered(tmp_path_factory):
     return folder
 
 
+def loopback_cluster(workers):
+    options = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", **options)
+
+
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **options) as running:
+    with loopback_cluster(2) as running:
         yield running
+
+
+def test_work_waits_for_a_clusters_first_worker():
+    with loopback_cluster(0) as empty, Workers(empty.scheduler_address) as workers:
+        empty.adapt(minimum=0, maximum=1, interval="100 ms")
+        assert list(workers.map(abs, [-1, -2, -3])) == [1, 2, 3]
 
 
 @pytest.mark.parametrize("where", ["cores", "cluster"])

@@ -50,7 +50,7 @@ def _plan_class(
         count = max(1, round(share * len(training)))
         for _ in range(min(count, _MOST_VALIDATION_OBJECTS) if split == "val" else count):
             plan[training.pop().name] = [split] * placements
-    held_out_placements = held_out_placements[: placements - 1]
+    held_out_placements = held_out_placements[: placements // 2]
     for file in training:
         kept: list[Split] = ["train"] * (placements - len(held_out_placements))
         plan[file.name] = kept + held_out_placements

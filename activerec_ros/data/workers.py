@@ -1,5 +1,6 @@
 """Spreads work over this machine's cores, or over a Dask cluster."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -10,6 +11,7 @@ import loky
 
 from activerec_ros.core.errors import InputError
 
+log = logging.getLogger(__name__)
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 _TASKS_AHEAD, _WAITING_BYTES = (2, 64), 1 << 30
@@ -35,19 +37,18 @@ class Workers(ExitStack):
             except (OSError, ValueError):
                 raise InputError(f"no Dask scheduler answers at {scheduler}") from None
             self._cluster, self._deaths = self.enter_context(client), (distributed.KilledWorker,)
+            if not self._cluster.nthreads():
+                log.warning("Waiting for a worker to join the scheduler at %s.", scheduler)
 
     def map(
         self, work: Callable[[Task], Result], tasks: Sequence[Task], result_bytes: int = 1
     ) -> Iterator[Result | InputError]:
         """In order. A task with bad input yields its error, and the others go on."""
-        cores = sum(self._cluster.nthreads().values()) if self._cluster else loky.cpu_count()
-        least, most = (cores * count for count in _TASKS_AHEAD)
-        window = max(least, min(most, _WAITING_BYTES // result_bytes))
         running: deque[Future[Result | InputError]] = deque()
         try:
             for number, task in enumerate(tasks):
                 try:
-                    pool = self._pool()
+                    pool, window = self._pool(), self._window(result_bytes)
                     for ahead in tasks[number + len(running) : number + window]:
                         running.append(pool.submit(_attempt, work, ahead))
                     result = running.popleft().result()
@@ -58,6 +59,12 @@ class Workers(ExitStack):
         finally:
             if running and not self._cluster:
                 loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+    def _window(self, result_bytes: int) -> int:
+        """How many tasks run or wait. A cluster's workers may come and go."""
+        cores = sum(self._cluster.nthreads().values()) if self._cluster else loky.cpu_count()
+        least, most = (max(cores, 1) * count for count in _TASKS_AHEAD)
+        return max(least, min(most, _WAITING_BYTES // result_bytes))
 
     def _alone(self, work: Callable[[Task], Result], task: Task) -> Result | InputError:
         """A dying worker takes others' tasks with it, so only a second death blames this one."""

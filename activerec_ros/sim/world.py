@@ -16,6 +16,8 @@ CAMERA_LINK = "camera_optical_frame"
 _OBJECT_RADIUS = 0.1
 OPTICAL_TO_RIGHT_UP_BACKWARD = np.diag([1.0, -1, -1])
 _ARRIVED = 1e-5
+_TABLE_SCENE, _ARM_SCENE = ((0, 0, -0.1), 1.1), ((0, 0, 0.33), 1.25)
+"""The middle of what onlookers should see, and its size."""
 
 
 def joints_and_links(client: int, body: int) -> tuple[dict[str, int], dict[str, int]]:
@@ -33,7 +35,8 @@ class World:
         self._client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._on = {"physicsClientId": self._client}
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False, **self._on)
-        pybullet.resetDebugVisualizerCamera(0.9, 35, -20, (0, 0, -0.05), **self._on)
+        self._middle, self._extent = _ARM_SCENE if self.model.arm else _TABLE_SCENE
+        pybullet.resetDebugVisualizerCamera(0.8 * self._extent, 35, -20, self._middle, **self._on)
         self._shown: list[int] = []
         self._placement = Placement()
         self._load_rig()
@@ -97,7 +100,9 @@ class World:
         return take_picture(
             self._client,
             side,
-            pybullet.computeViewMatrixFromYawPitchRoll((0, 0, -0.1), 1.85, 25, -18, 0, 2),
+            pybullet.computeViewMatrixFromYawPitchRoll(
+                self._middle, 1.68 * self._extent, 25, -18, 0, 2
+            ),
             pybullet.computeProjectionMatrixFOV(35, 1, 0.1, 5),
             lightDirection=(0.6, -1, 1),
         )
