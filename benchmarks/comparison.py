@@ -61,7 +61,7 @@ def jobs_for(work: Path, store: ViewStore, episodes: int, seeds: int) -> list[Jo
     runs += [(recipe, "none", 0) for recipe in (*TABLE_1, *(f"paper-{v}" for v in VARIANTS))]
     runs += [(recipe, "full", 0) for recipe in (*DUEL, *TABLE_1)]
     runs += [("mvselect", None, 0), ("default", None, 0)]
-    if not (store.manifest.scenes or store.manifest.features):
+    if not store.manifest.scenes:
         runs += [(recipe, "none", 0) for recipe in TABLE_3]
     return [Job(work, store.folder.name, *run, episodes) for run in runs]
 
@@ -79,7 +79,7 @@ def run_job(job: Job) -> None:
             changes += ["recognition_epochs=2", "adversary_epochs=1"]
     if job.recipe in TABLE_3:
         changes += ["pixels=32"]  # as for the convolutions that it replaces
-    if job.recipe == "default" and not store.manifest.features:
+    if job.recipe == "default" and not store.manifest.scenes:
         changes += ["encoder=small"]  # from scratch, like the others
     options = {"recipe": job.recipe, "episodes": job.episodes, "seed": job.seed}
     bundle = Bundle(Workbench(job.work).bundle(store, *changes, **options).folder)
