@@ -58,10 +58,9 @@ class Results:
 def print_report(store: ViewStore, results: Results) -> None:
     column = int(store.manifest.scenes)
     print(f"\n## {store.folder.name}, beside the paper's {('ShapeNet', 'SUN360')[column]}\n")
-    _row(
-        "recipe", "viewpoint", "seeds", "1", "3", "5 views", "random moves", "visit ratio", "paper"
-    )
-    _row(*["---"] * 9)
+    measures = "1", "3", "5 views", "random moves", "in training", "visit ratio", "paper"
+    _row("recipe", "viewpoint", "seeds", *measures)
+    _row(*["---"] * 10)
     for (recipe, viewpoint), runs in results.runs.items():
         accuracy, random = (
             100 * results.mean(recipe, k, viewpoint) for k in ("accuracy", "random")
@@ -75,12 +74,13 @@ def print_report(store: ViewStore, results: Results) -> None:
             len(runs),
             *shown,
             f"{random[-1]:.1f}",
+            f"{100 * results.mean(recipe, 'training', viewpoint):.1f}",
             f"{ratio:.1f}",
             theirs,
         )
         if "sweep" in runs[0]:
             sweep = [f"{100 * runs[0]['sweep'][t]:.1f}" for t in (0, 2, 4)]
-            _row("that recognizer, best sweep", "", 1, *sweep, "", "", "")
+            _row("that recognizer, best sweep", "", 1, *sweep, "", "", "", "")
     for run in results.runs.get(("paper-stop", "none"), []):
         views, right = run["stop"]["mean_views"], run["stop"]["accuracy"]
         print(f"\n`paper-stop` ends after {views:.2f} views, {right:.1%} right.")

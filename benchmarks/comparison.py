@@ -138,6 +138,7 @@ def main() -> None:
     parser.add_argument("--panoramas", metavar="DIR", type=Path, help="such as SUN360")
     parser.add_argument("--episodes", type=int, default=50_000, help="for every method")
     parser.add_argument("--seeds", type=int, default=3, help="of Look-Ahead and the paper's method")
+    parser.add_argument("--duel", action="store_true", help="train only those two")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
     parser.add_argument("--so-far", action="store_true", help="train nothing; print what is done")
     arguments = parser.parse_args()
@@ -149,6 +150,7 @@ def main() -> None:
         parser.error("name at least one data set")
     for store in stores:
         jobs = jobs_for(bench.folder, store, arguments.episodes, arguments.seeds)
+        jobs = jobs[: len(DUEL) * arguments.seeds] if arguments.duel else jobs
         waiting = [job for job in jobs if not (arguments.so_far or scores_file(job).exists())]
         with Workers(arguments.scheduler) as workers:
             for failure in workers.map(run_job, waiting):
