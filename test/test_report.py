@@ -10,8 +10,10 @@ from toy import SIDES, write_toy_store
 
 from activerec_ros.core.placement import Placement
 from activerec_ros.data.store import ViewStore
+from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import evaluate
 from activerec_ros.learn.journal import Journal
+from activerec_ros.report import assessment
 from activerec_ros.report.assessment import Assessment, bootstrap, visit_ratio
 
 MARKUP = "=<img src=x onerror=alert(1)> $a^$ 部品"
@@ -84,3 +86,18 @@ def test_visits_are_counted_in_the_objects_frame(tmp_path):
     visits = np.array(journal.close().visits)
     assert visits[0].tolist() == [0, 0, 0, SIDES, 0, 0, 0, 0]
     assert visit_ratio(visits)[0] == SIDES
+
+
+def test_faults_are_scored_on_every_sample_before_every_start_view(
+    paper_bundle, toy_store, monkeypatch
+):
+    test = toy_store.split("test")
+    monkeypatch.setattr(assessment, "_FAULTY_EPISODES", 3 * len(test))
+    assert list(Assessment(paper_bundle, toy_store).faulty_samples) == list(test)
+    (whole,), (some,) = (
+        run_episodes(paper_bundle, toy_store, test, 3, starts=starts) for starts in (None, 3)
+    )
+    assert list(some.samples) == list(test.repeat(3))
+    same = np.searchsorted(test, some.samples) * toy_store.grid.views + some.path[:, 0]
+    assert len(set(same)) == len(same)
+    assert (some.guesses == whole.guesses[same]).all()

@@ -1,6 +1,5 @@
 """Runs the loop over a view store from every start view, encoding each view once."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -62,50 +61,58 @@ def run_episodes(
     faults: Sequence[FaultRates] = (NO_FAULTS,),
     seed: int = 0,
     labels: np.ndarray | None = None,
+    starts: int | None = None,
 ) -> list[Episodes]:
     """One result for each mover under each of the faults. All movers meet the same faults.
 
     Args:
         labels: the networks' number for each sample's class, where that is not the store's.
+        starts: so many random start views of each sample, in place of all.
     """
     grid, labels = store.grid, store.labels if labels is None else labels
     trials, batches = list(product(movers, faults)), []
     for number, chunk in enumerate(_chunks(samples, max(1, _EPISODES_PER_BATCH // grid.views))):
         features = _Features(networks, store, chunk, np.random.default_rng([seed, number]))
-        play = partial(_run, networks, grid, labels[chunk], features, views)
+        first = np.tile(np.arange(grid.views), (len(chunk), 1))
+        if starts:
+            first = np.random.default_rng([seed, number, 1]).permuted(first, axis=1)[:, :starts]
+        play = partial(_run, networks, grid, labels[chunk], first, features, views)
         batches.append([play(*trial, [seed, number]) for trial in trials])
     records = (np.concatenate(parts, axis=1) for parts in zip(*batches, strict=True))
+    owners = samples.repeat(first.shape[1])
     return [
-        Episodes(
-            samples.repeat(grid.views), guesses.astype(int), sure, novel, true, path.astype(int)
-        )
+        Episodes(owners, guesses.astype(int), sure, novel, true, path.astype(int))
         for guesses, sure, novel, true, path in records
     ]
 
 
 class _Features:
-    """Of every view of some samples. An occluder is drawn once for each view and step, so it is new
-    within an episode, and shared between episodes."""
+    """Of some samples' views, encoded when first needed. An occluder is drawn once for each view
+    and step, so it is new within an episode, and shared between episodes."""
 
     def __init__(
         self, networks: Networks, store: ViewStore, samples: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self._networks, self._rng = networks, rng
-        pictures = store.pictures(samples[:, None], np.arange(store.grid.views))
-        self._pictures = pictures.reshape(-1, *pictures.shape[2:])
-        self._clear = self._encode(self._pictures)
-        self._covered: dict[int, np.ndarray] = defaultdict(
-            lambda: np.full_like(self._clear, np.nan)
-        )
+        self._networks, self._store, self._samples, self._rng = networks, store, samples, rng
+        self._known: dict[int | None, np.ndarray] = {}
 
     def at(self, cells: np.ndarray, covered: np.ndarray, step: int) -> np.ndarray:
-        seen = self._clear[cells]
+        seen = self._look_up(cells, None)
         if covered.any():
-            known, wanted = self._covered[step], np.unique(cells[covered])
-            if len(new := wanted[np.isnan(known[wanted, 0])]):
-                known[new] = self._encode(occlude(self._pictures[new], self._rng))
-            seen[covered] = known[cells[covered]]
+            seen[covered] = self._look_up(cells[covered], step)
         return seen
+
+    def _look_up(self, cells: np.ndarray, covered_at: int | None) -> np.ndarray:
+        known, views = self._known.get(covered_at), self._store.grid.views
+        new = np.unique(cells if known is None else cells[np.isnan(known[cells, 0])])
+        if len(new):
+            pictures = self._store.pictures(self._samples[new // views], new % views)
+            found = self._encode(pictures if covered_at is None else occlude(pictures, self._rng))
+            if known is None:
+                shape = len(self._samples) * views, found.shape[1]
+                known = self._known[covered_at] = np.full(shape, np.nan, found.dtype)
+            known[new] = found
+        return np.asarray(self._known[covered_at][cells])
 
     def _encode(self, pictures: np.ndarray) -> np.ndarray:
         return np.concatenate([*map(self._networks.encode, _chunks(pictures, _PICTURES_PER_BATCH))])
@@ -115,6 +122,7 @@ def _run(
     networks: Networks,
     grid: ViewGrid,
     labels: np.ndarray,
+    first_views: np.ndarray,
     features: _Features,
     views: int,
     mover: Mover,
@@ -123,8 +131,8 @@ def _run(
 ) -> np.ndarray:
     """(5, E, T), in the order of `Episodes`."""
     fault_rng, mover_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
-    every = np.arange(len(labels) * grid.views)
-    owner, starts = np.divmod(every, grid.views)
+    every = np.arange(first_views.size)
+    owner, starts = every // first_views.shape[1], first_views.ravel()
     at, path = Positions(starts, starts), starts[:, None]
     state = np.zeros((len(starts), networks.state_size), np.float32)
     record = []

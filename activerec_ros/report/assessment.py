@@ -15,7 +15,7 @@ from activerec_ros.evaluate.scores import class_numbers, samples_to_score, summa
 
 FAULT_LEVELS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 _RESAMPLINGS = 1000
-_FAULTY_EPISODES = 6000
+_FAULTY_EPISODES, _FAULTY_SAMPLES = 6000, 1000
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,9 @@ class Assessment:
 
     @cached_property
     def faulty_samples(self) -> np.ndarray:
-        """Occluded views have to be encoded anew, so only some, spread evenly over the split."""
-        count = min(len(self._samples), max(1, _FAULTY_EPISODES // self.store.grid.views))
+        """Occluded views have to be encoded anew. Samples differ more than start views do, so
+        start views are thinned first."""
+        count = min(len(self._samples), _FAULTY_SAMPLES)
         return self._samples[np.linspace(0, len(self._samples) - 1, count).round().astype(int)]
 
     def under_fault(self, kind: str, levels: tuple[float, ...] = FAULT_LEVELS) -> Curve:
@@ -100,6 +101,7 @@ class Assessment:
             self.views,
             faults=faults,
             labels=self._labels,
+            starts=_FAULTY_EPISODES // len(self.faulty_samples),
         )
         right = [trial.guesses[:, -1] == self._labels[trial.samples] for trial in trials]
         return bootstrap(np.stack(right, axis=1), self._units(trials[0]))
