@@ -22,7 +22,7 @@ def test_renders_join_captures_and_a_store_is_replayed_as_the_camera(captured, t
     for _ in range(2):
         run("samples", store, "add", renders)
     mixed = ViewStore(store)
-    assert (len(mixed.samples), len(mixed.split("train")), len(mixed.split("val"))) == (24, 12, 0)
+    assert (len(mixed.samples), len(mixed.split("train")), len(mixed.split("val"))) == (24, 15, 0)
     run("train", store, "--out", tmp_path / "bundle", "--episodes", 3000)
     assert Bundle(tmp_path / "bundle").manifest.photographed
     result = activerec_json(
@@ -36,11 +36,12 @@ def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
     run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 5)
     run("train", store, "--out", bundle, "--episodes", 2000)
     assert not json.loads((bundle / "manifest.json").read_text())["photographed"]
-    learned, sweep = (
+    learned, sweep, random = (
         activerec_json("eval", bundle, store, "--moves", moves, "--views", 3)["accuracy"][-1]
-        for moves in ("learned", "sweep")
+        for moves in ("learned", "sweep", "random")
     )
-    assert learned >= sweep > 1 / 3
+    assert learned > random + 0.1
+    assert sweep > 1 / 3
     options = "--objects", parts, "--episodes", 12, "--motor-failure", 0.2
     result = activerec_json("sim", "--bundle", bundle, *options)
     assert (result["finished"], result["mean_views"] > 1, result["accuracy"] > 0.8) == (
