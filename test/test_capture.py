@@ -76,7 +76,7 @@ def test_ctrl_c_halts_the_table_and_the_same_command_goes_on(workshop):
 def test_without_a_person_nothing_moves_and_another_rigs_store_is_refused(workshop, captured):
     options = "capture", "mug", "--rig", workshop.rig(views=FEW_VIEWS), "--out"
     assert (
-        "0 placements"
+        "placements added: 0;"
         in activerec(*options, workshop.folder / "new", stdin=subprocess.DEVNULL).stdout
     )
     assert "views.azimuths = 8" in activerec(*options, captured / "store").stderr

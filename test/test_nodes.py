@@ -95,6 +95,14 @@ def test_stop_halts_the_rig_and_recognize_starts_again(probe):
     assert (first["status"], first["views"]) == ("looking", 0)
 
 
+def test_repeating_the_first_request_does_not_restart_the_settling(probe):
+    arrivals = probe.record("sim/loop/arrival")
+    moves = probe.node.create_publisher(String, "sim/loop/move", RELIABLE)
+    first = String(data=json.dumps({"episode": "e", "step": 0, "view": None}))
+    probe.start(("sim", "controller"), speed=0.1)
+    assert probe.until(lambda: moves.publish(first) or arrivals, seconds=20)[0]["episode"] == "e"
+
+
 def test_stray_and_malformed_messages_move_nothing(probe):
     commands = probe.record("sim/joint_trajectory", JointTrajectory)
     arrivals, joints = (

@@ -36,7 +36,7 @@ class Controller(LoopNode):
         self._move: Move | None = None
         """The latest of the episode under way."""
         self._ended: Fault | None = None
-        self._instruction = ""
+        self._instruction = self._located = ""
         self._send_arrival = self.sender("loop/arrival")
         self._send_fault = self.sender("loop/fault")
         self._instructions = self.create_publisher(String, "instruction", latched())
@@ -65,8 +65,9 @@ class Controller(LoopNode):
         elif move.step == 0 and not (last and last.step):
             if self._topics and self.simulated and not self._topics.connected:
                 return
-            if self._topics:
+            if self._topics and move.episode != self._located:  # a repeat would unsettle it
                 self._topics.forget()
+            self._located = move.episode
             self._move, self.problem = move, ""
             self._guarded(self._pilot.locate)
         elif last and move.step == last.step + 1 and (view := move.view) is not None:
