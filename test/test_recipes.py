@@ -23,7 +23,9 @@ from activerec_ros.learn.fixed_policies import LargestStepPolicy
 from activerec_ros.learn.paper_networks import HIDDEN, Prototypes
 from activerec_ros.learn.recipe_files import load_recipe
 from activerec_ros.learn.recipes.paper import Learner
+from activerec_ros.learn.tensors import fast_math
 from activerec_ros.learn.training import TrainingOptions, train_bundle
+from activerec_ros.learn.trunks import make_trunk
 
 SPHERE = ViewGrid(load_rig("sphere"))
 SHORT_PHASES = "recognition_epochs=1", "adversary_epochs=1"
@@ -157,3 +159,16 @@ def test_a_method_in_one_file_trains_and_scores(toy_store, tmp_path):
 def test_a_bad_change_names_the_cause(change, message):
     with pytest.raises(InputError, match=message):
         load_recipe("flar", [change])
+
+
+def test_a_pretrained_trunks_gradients_repeat_on_the_smallest_pictures():
+    trunk, images = make_trunk("resnet18.a1_in1k"), torch.rand(64, 16, 16, 3).permute(0, 3, 1, 2)
+    gradients = []
+    for litter in (torch.nan, 7.0, torch.nan, -3.0):
+        for bits in range(10, 24):
+            torch.full((9 << bits - 3,), litter)
+        with fast_math(images.device):
+            loss = trunk(images)[-1].float().square().mean()
+        found = torch.autograd.grad(loss, list(trunk.parameters()), materialize_grads=True)
+        gradients.append(torch.cat([gradient.flatten() for gradient in found]))
+    assert all(torch.equal(gradients[0], other) for other in gradients[1:])

@@ -10,6 +10,9 @@ from activerec_ros.learn.tensors import to_grey
 
 TRAINED_FROM_SCRATCH = {"small": (16, 32, 64, 128), "wide": (32, 64, 128, 256)}
 """The channels of each stage; every stage halves the picture."""
+_LEAST_PRETRAINED_SIDE = 32
+"""Less reaches a strided convolution as one pixel, and its bfloat16 gradient on a CPU is then
+uninitialised memory."""
 _PATCHES_PER_SIDE = 8
 _DETAIL_GAIN = 20.0
 _VIEWS_TO_SCALE_BY = 2000
@@ -90,8 +93,9 @@ class PretrainedTrunk(nn.Module):
         return []
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        if self._side:
-            images = functional.interpolate(images, self._side, mode="bilinear")
+        if self._side or images.shape[-1] < _LEAST_PRETRAINED_SIDE:
+            side = self._side or _LEAST_PRETRAINED_SIDE
+            images = functional.interpolate(images, side, mode="bilinear")
         normalised = (images - self.mean) / self.deviation
         return list(
             self.net.forward_intermediates(
