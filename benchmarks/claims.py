@@ -31,6 +31,7 @@ LEADS = [
     ("the forecast loss helps", "paper", "paper-no-forecast", "+0.8", "+0.4"),
     ("the entropy loss helps", "paper", "paper-no-entropy", "+1.0", "+0.6"),
 ]
+FAULT_LEVELS = (0.0, 0.3, 0.5)
 _LEAST_LEAD = 1.0
 """Points. A lead must also pass twice the deviation that seeds alone give a difference."""
 
@@ -85,8 +86,21 @@ def print_report(store: ViewStore, results: Results) -> None:
         views, right = run["stop"]["mean_views"], run["stop"]["accuracy"]
         print(f"\n`paper-stop` ends after {views:.2f} views, {right:.1%} right.")
     margins = [100 * run["margin"] for runs in results.runs.values() for run in runs]
-    print(f"\n95% intervals reach about {np.median(margins or [np.nan]):.1f} points either way.")
+    print(f"\n95% intervals reach about {np.median(margins or [np.nan]):.1f} points either way.\n")
+    _print_faults(results)
     _print_claims(results, column)
+
+
+def _print_faults(results: Results) -> None:
+    kinds = "motor_failure", "occlusion"
+    levels = [f"{kind} {level:.0%}" for kind in kinds for level in FAULT_LEVELS]
+    _row("recipe", *levels)
+    _row(*["---"] * (1 + len(levels)))
+    for (recipe, viewpoint), runs in results.runs.items():
+        if kinds[0] in runs[0]:
+            means = np.concatenate([results.mean(recipe, kind, viewpoint) for kind in kinds])
+            _row(f"`{recipe}`", *(f"{100 * mean:.1f}" for mean in means))
+    print()
 
 
 def _print_claims(results: Results, column: int) -> None:

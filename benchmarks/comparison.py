@@ -14,7 +14,7 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 import workbench
-from claims import Results, print_report
+from claims import FAULT_LEVELS, Results, print_report
 from workbench import Workbench
 
 from activerec_ros.core.bundle import Bundle
@@ -39,7 +39,6 @@ VARIANTS = (
     "drawn-move",
 )
 TABLE_3 = ("paper-resnet18", "random-resnet18")
-FAULT_LEVELS = (0.0, 0.3, 0.5)
 _SUBSET = {"train": 100, "test": 30}
 _PAPERS_EPOCHS = 1000
 """With fewer, the phases shrink from 20 and 10 epochs to 2 and 1, so that they still take turns."""
