@@ -77,11 +77,12 @@ def test_the_drawing_and_the_markers_show_failed_moves(probe):
         ].max() > 250
 
     probe.until(drawn)
-    viewpoints, views, _ = probe.until(
-        lambda: [array for array in markers if len(array.markers[1].points) > 1]
-    )[0].markers
+
+    def first_move_failed(array):  # an unreported failure is marked a moment after its view
+        return [colour.r == 1 for colour in array.markers[1].colors[:2]] == [False, True]
+
+    viewpoints, _, _ = probe.until(lambda: [*filter(first_move_failed, markers)])[0].markers
     assert len(viewpoints.points) == 144
-    assert [colour.r == 1 for colour in views.colors[:2]] == [False, True]
     assert probe.until(lambda: joints)[0].name == ["turntable", "tilt"]
 
 
