@@ -33,7 +33,7 @@ def test_renders_join_captures_and_a_store_is_replayed_as_the_camera(captured, t
 
 def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
     parts, store, bundle = write_mugs(tmp_path / "cad"), tmp_path / "store", tmp_path / "bundle"
-    run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 5)
+    run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 4)
     run("train", store, "--out", bundle, "--episodes", 2000)
     assert not json.loads((bundle / "manifest.json").read_text())["photographed"]
     learned, sweep, random = (
@@ -41,7 +41,7 @@ def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
         for moves in ("learned", "sweep", "random")
     )
     assert learned > random + 0.1
-    assert sweep > 1 / 3
+    assert learned >= sweep > 1 / 3
     options = "--objects", parts, "--episodes", 12, "--motor-failure", 0.2
     result = activerec_json("sim", "--bundle", bundle, *options)
     assert (result["finished"], result["mean_views"] > 1, result["accuracy"] > 0.8) == (
