@@ -79,7 +79,7 @@ def run_episodes(
         play = partial(_run, networks, grid, labels[chunk], first, features, views)
         batches.append([play(*trial, [seed, number]) for trial in trials])
     records = (np.concatenate(parts, axis=1) for parts in zip(*batches, strict=True))
-    owners = samples.repeat(first.shape[1])
+    owners = samples.repeat(min(starts or grid.views, grid.views))
     return [
         Episodes(owners, guesses.astype(int), sure, novel, true, path.astype(int))
         for guesses, sure, novel, true, path in records

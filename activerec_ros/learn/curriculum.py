@@ -114,7 +114,7 @@ def _differences(store: ViewStore, samples: np.ndarray, views: np.ndarray) -> Te
         pixels -= pixels.mean(dim=0)  # keeps the differences of large sums exact enough
         differences[row] = torch.cdist(pixels, pixels).square()
     clearest = differences.amax(dim=0)
-    visible = clearest > pixels.shape[1] / 10
+    visible = clearest > store.blocks[0, 0].size / 10
     nearest_rival = torch.where(visible, clearest, torch.inf).amin(dim=1, keepdim=True)
     return differences / nearest_rival
 

@@ -36,7 +36,9 @@ class Controller(LoopNode):
         self._move: Move | None = None
         """The latest of the episode under way."""
         self._ended: Fault | None = None
-        self._instruction = self._located = ""
+        self._located = ""
+        """The episode whose first request has been taken up."""
+        self._instruction = ""
         self._send_arrival = self.sender("loop/arrival")
         self._send_fault = self.sender("loop/fault")
         self._instructions = self.create_publisher(String, "instruction", latched())
