@@ -22,6 +22,8 @@ class Prediction:
     views: int = 0
     top: tuple[tuple[str, float], ...] = ()
     """The three best guesses, with their beliefs."""
+    reason: str | None = None
+    """A short code that says why an episode ended without a label."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,13 @@ class Agent:
     """Args:
     rule: in place of the bundle's.
     trusted: if false, what would be `confident` ends `unsure`.
+    quick: answers at the first proof, without seeing every side of a part.
     """
 
-    def __init__(self, bundle: Bundle, rule: StopRule | None = None, trusted: bool = True) -> None:
+    def __init__(
+        self, bundle: Bundle, rule: StopRule | None = None, trusted: bool = True, quick: bool = False
+    ) -> None:
+        self._quick = quick
         self.bundle, self._rule, self._trusted = bundle, rule or bundle.manifest.stop, trusted
         self.grid = bundle.grid
         self.reset()

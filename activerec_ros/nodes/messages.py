@@ -29,6 +29,7 @@ class PredictionMessage(Document):
     status: Status
     views: NonNegativeInt
     top: tuple[tuple[str, float], ...]
+    reason: str | None = None
     episode: str
     stamp: float
 
