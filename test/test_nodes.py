@@ -11,7 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from activerec_ros.nodes.base import RELIABLE, latched
 
-KEYS = ["label", "confidence", "status", "views", "top", "episode", "stamp"]
+KEYS = ["label", "confidence", "status", "views", "top", "reason", "episode", "stamp"]
 
 
 def endings(predictions):
@@ -85,6 +85,7 @@ def test_stop_halts_the_rig_and_recognize_starts_again(probe):
     assert not probe.call("home").success
     assert probe.call("stop").success
     probe.until(lambda: predictions[-1]["status"] == "fault" and not any(joints[-1].velocity))
+    assert predictions[-1]["reason"] == "stopped"
     assert list(joints[-1].position) != pytest.approx(
         list(commands[0].points[0].positions), abs=0.02
     )

@@ -64,8 +64,9 @@ class Deployed:
     def reported(self, cause):
         self.probe.until(lambda: any(cause in report.status[0].message for report in self._reports))
 
-    def assert_halted_by(self, cause):
-        assert (self.ending()["status"], self.ending()["label"]) == ("fault", None)
+    def assert_halted_by(self, cause, reason):
+        ending = self.ending()
+        assert (ending["status"], ending["label"], ending["reason"]) == ("fault", None, reason)
         self.reported(cause)
         self.probe.until(lambda: not self.workshop.steppers.moving)
         assert abs(self.workshop.steppers.actual[0] - self._before) < 40  # one stop is 45
@@ -145,22 +146,22 @@ def test_stop_and_a_failing_camera_or_controller_halt_the_rig(rig, workshop):
     rig.start(speed=SLOW)
     rig.begin_and_move()
     assert rig.probe.call("stop").success
-    rig.assert_halted_by("stopped on request")
+    rig.assert_halted_by("stopped on request", "stopped")
 
     for mishap in ("silent", "frozen"):
         rig.home()
         rig.begin_and_move()
         setattr(workshop.webcam, mishap, True)
-        rig.assert_halted_by(f"the camera is {mishap}")
+        rig.assert_halted_by(f"the camera is {mishap}", f"camera_{mishap}")
         setattr(workshop.webcam, mishap, False)
 
     rig.home()
     rig.begin_and_move()
     with workshop.board.lock:
         workshop.board.firmware.alarm()
-    rig.assert_halted_by("ALARM:1")
+    rig.assert_halted_by("ALARM:1", "motion")
     rig.begin()
-    rig.assert_halted_by("position is unknown")
+    rig.assert_halted_by("position is unknown", "motion")
     rig.home()
     workshop.place(MUGS[1], MARK_SHOWS)
     rig.begin()
@@ -173,7 +174,7 @@ def test_a_dead_node_halts_the_rig_and_a_survivor_ends_the_episode(rig):
         rig.begin_and_move()
         rig.probe.processes[victim].kill()
         rig.probe.processes[victim].communicate()
-        rig.assert_halted_by(f"the {victim} node has died")
+        rig.assert_halted_by(f"the {victim} node has died", "node_lost")
         rig.start([victim], speed=SLOW)
         rig.home()
     rig.begin()

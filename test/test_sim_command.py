@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import sys
@@ -26,6 +27,22 @@ def test_settings_hold_in_a_namespace_and_win_over_a_parameter_file(tmp_path):
     options = "--namespace", "a/b", "--params-file", tmp_path / "params.yaml"
     result = activerec_json("sim", "--episodes", 2, "--views", 1, *options)
     assert (result["episodes"], result["faults_injected"], result["mean_views"]) == (2, 2, 1)
+
+
+def test_a_guess_without_a_label_is_no_answer():
+    result = activerec_json("sim", "--episodes", 12, "--views", 1, "--quick")
+    assert result["answered"] == result["statuses"]["confident"] / 12 < result["accuracy"]
+    assert (result["wrong"], result["untrained_named"]) == (0, None)
+
+
+def test_a_label_for_an_untrained_class_is_counted_apart(tmp_path):
+    write_demo_parts(tmp_path / "demo")
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "demo" / "bolt_hex").rename(tmp_path / "parts" / "stranger")
+    result = activerec("sim", "--episodes", 2, "--objects", tmp_path / "parts", "--json")
+    summary = json.loads(result.stdout)
+    assert (summary["answered"], summary["wrong"], summary["untrained_named"]) == (0, 0, 1)
+    assert result.stderr.count("WRONG (untrained)") == 2
 
 
 def test_only_test_meshes_are_shown_and_torch_is_not_loaded(tmp_path):

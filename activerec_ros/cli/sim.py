@@ -36,18 +36,26 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         Bundle(given["bundle"])  # one message for a bad bundle, not one from each node
     summary = run_graph(graph, arguments.processes, lambda: Scoreboard([], _show)).summary()
     print(
-        f"\n{summary['episodes']} episodes: {summary['accuracy']:.1%} right in "
-        f"{summary['mean_views']:.2f} views, {summary['faults_injected']} faults injected; "
+        f"\n{summary['episodes']} episodes of {summary['mean_views']:.2f} views, "
+        f"{summary['faults_injected']} faults injected: "
         + ", ".join(f"{count} {status}" for status, count in summary["statuses"].items())
     )
+    print("trained classes: {answered:.1%} got a label, {wrong:.1%} a wrong one".format(**summary))
+    if summary["untrained_named"] is not None:
+        print(f"untrained classes: {summary['untrained_named']:.1%} got a label")
     return summary
 
 
 def _show(outcome: "Outcome") -> None:
     if outcome.number == 1:
-        print(f"{'#':>5}  {'object':<22} {'best guess':<22} {'status':<10} views  faults")
+        print(f"{'#':>5}  {'object':<22} {'best guess':<22} {'status':<10} views  faults  result")
+    if outcome.answered:
+        result = "right" if outcome.right else "WRONG"
+    else:
+        result = f"no label: {outcome.reason}" if outcome.reason else "no label"
+    result += "" if outcome.trained else " (untrained)"
     print(
         f"{outcome.number:>5}  {outcome.label:<22} {outcome.guess or '-':<22} {outcome.status:<10} "
-        f"{outcome.views:>5}  {outcome.faults:>6}  {'right' if outcome.right else 'WRONG'}",
+        f"{outcome.views:>5}  {outcome.faults:>6}  {result}",
         flush=True,
     )

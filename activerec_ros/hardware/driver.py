@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,9 +10,17 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.wiring import Motion
 
+FaultReason = Literal[
+    "stopped", "motion", "camera_silent", "camera_frozen", "bad_image", "node_lost", "timeout"
+]
+
 
 class RigFault(InputError):
     """The hardware failed or refused. The message names the cause and the fix."""
+
+    def __init__(self, message: str, reason: FaultReason = "motion") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 @dataclass(frozen=True)

@@ -92,11 +92,14 @@ class FrameGate:
         now, source = time.monotonic(), self._source
         name = source.topic if source.device is None else f"device {source.device}"
         if now - self._heard > source.timeout:
-            raise RigFault(f"the camera is silent ({name}): check its cable and its driver")
+            raise RigFault(
+                f"the camera is silent ({name}): check its cable and its driver", "camera_silent"
+            )
         if now - self._changed > source.timeout:
             raise RigFault(
                 f"the camera is frozen ({name}): restart it, or if it is a simulator's, set "
-                "hardware.camera.simulated"
+                "hardware.camera.simulated",
+                "camera_frozen",
             )
 
     def _take(self, frame: Frame) -> np.ndarray:

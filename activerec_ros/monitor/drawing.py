@@ -25,7 +25,7 @@ def draw(snapshot: Snapshot, grid: ViewGrid, view_limit: int) -> np.ndarray:
     window[:] = _PANEL if snapshot.frame is None else cv2.resize(snapshot.frame, (_SIDE, _SIDE))
     status = snapshot.prediction.status if snapshot.prediction else "looking"
     colour = _STATUSES.get(status, _GUESSES[1])
-    _text(canvas, snapshot.headline, (_MIDDLE, 42), colour, 0.8)
+    _text(canvas, snapshot.headline, (_MIDDLE, 42), colour, min(0.8, 17 / len(snapshot.headline)))
     if snapshot.truth:
         _text(canvas, f"truth: {snapshot.truth}", (_RIGHT, 34), _FAINT, width=WIDTH - _RIGHT - 8)
     _text(canvas, snapshot.score, (_RIGHT, 56), _FAINT)

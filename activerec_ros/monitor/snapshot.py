@@ -29,10 +29,11 @@ class Snapshot:
     def headline(self) -> str:
         if self.prediction is None:
             return "waiting for an episode"
-        return self.prediction.label or self.prediction.status
+        answer, reason = self.prediction.label or self.prediction.status, self.prediction.reason
+        return f"{answer}: {reason}" if reason else answer
 
     @property
     def score(self) -> str:
         if not self.episodes:
             return ""
-        return f"{self.right} of {self.episodes} right ({self.right / self.episodes:.0%})"
+        return f"{self.right} of {self.episodes} named rightly ({self.right / self.episodes:.0%})"

@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.hardware.device_camera import DeviceCamera
+from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.frames import Frame, FrameGate
 from activerec_ros.nodes.base import RELIABLE, LoopNode
 from activerec_ros.nodes.images import to_message
@@ -110,5 +111,8 @@ class Camera(LoopNode):
         except InputError as error:
             self.problem = str(error)
             if self._step:
-                self._send_fault(Fault(episode=self._step.episode, cause=self.problem))
+                reason = error.reason if isinstance(error, RigFault) else "bad_image"
+                self._send_fault(
+                    Fault(episode=self._step.episode, cause=self.problem, reason=reason)
+                )
                 self._step = self._waiting = None

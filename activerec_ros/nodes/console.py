@@ -52,6 +52,8 @@ class Console(LoopNode):
         prediction = json.loads(message.data)
         if prediction["status"] != "looking":
             answer = prediction["label"] or prediction["status"].upper()
+            if prediction["reason"]:
+                answer += f": {prediction['reason']}"
             views, episode = prediction["views"], prediction["episode"]
             print(f"{answer}  ({views} view{'s' * (views != 1)}, {episode})", flush=True)
 

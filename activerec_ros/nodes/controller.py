@@ -9,7 +9,7 @@ from std_srvs.srv import Trigger
 from activerec_ros.core.agent import Prediction
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.hardware.driver import Driver, RigFault
+from activerec_ros.hardware.driver import Driver, FaultReason, RigFault
 from activerec_ros.hardware.drivers import open_driver
 from activerec_ros.hardware.pilot import Pilot
 from activerec_ros.nodes.base import LoopNode, latched
@@ -55,7 +55,7 @@ class Controller(LoopNode):
         self.create_service(Trigger, "done", self._on_done)
 
     def shut_down(self) -> None:
-        self._abort("the controller node was shut down")
+        self._abort("the controller node was shut down", "stopped")
         self._driver.close()
 
     def _on_move(self, move: Move) -> None:
@@ -83,7 +83,7 @@ class Controller(LoopNode):
         known = [message.episode for message in (self._move, self._ended) if message]
         if belief.step == 0 and belief.episode not in known:  # from now on `stop` ends it
             if self._move:
-                self._abort("another episode began")
+                self._abort("another episode began", "stopped")
             self._move = Move(episode=belief.episode, step=0, view=None)
         if self._spoke:  # a late subscriber must not get that old fault beside the new answer
             self.destroy_publisher(self._last_words)
@@ -97,9 +97,9 @@ class Controller(LoopNode):
 
     def _on_death(self, node: str, cause: str) -> None:
         if move := self._move:
-            self._abort(cause)
+            self._abort(cause, "node_lost")
             if node == "recognizer":
-                prediction = Prediction(status="fault", views=move.step)
+                prediction = Prediction(status="fault", views=move.step, reason="node_lost")
                 now = self.get_clock().now().nanoseconds
                 self._last_words.publish(
                     String(data=prediction_text(prediction, move.episode, now))
@@ -128,7 +128,7 @@ class Controller(LoopNode):
             )
 
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._abort("stopped on request")
+        self._abort("stopped on request", "stopped")
         response.success, response.message = True, "stopped"
         return response
 
@@ -155,11 +155,12 @@ class Controller(LoopNode):
             if not self._move and str(fault) != self.problem:
                 self.warn(str(fault))
             self.problem = str(fault)
-            self._abort(str(fault))
+            self._abort(str(fault), fault.reason)
 
-    def _abort(self, cause: str) -> None:
+    def _abort(self, cause: str, reason: FaultReason) -> None:
         self._pilot.halt()
         if self._move:
-            self.problem, fault = cause, Fault(episode=self._move.episode, cause=cause)
+            self.problem = cause
+            fault = Fault(episode=self._move.episode, cause=cause, reason=reason)
             self._send_fault(fault)
             self._on_fault(fault)

@@ -14,6 +14,7 @@ from activerec_ros.core.agent import Prediction
 from activerec_ros.core.documents import Document
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.stopping import Status
+from activerec_ros.hardware.driver import FaultReason
 
 
 def prediction_text(prediction: Prediction, episode: str, nanoseconds: int) -> str:
@@ -45,6 +46,7 @@ class LoopMessage(Document):
 
 class Belief(LoopMessage):
     status: Status
+    reason: str | None = None
     guess: str | None = None
     view: NonNegativeInt | None = None
     state: list[float] = []
@@ -67,6 +69,7 @@ class Fault(Document):
 
     episode: str
     cause: str
+    reason: FaultReason = "stopped"
 
 
 class Heartbeat(Document):
@@ -106,11 +109,23 @@ class Outcome(Truth):
 
     number: int
     last: bool
+    trained: bool
+    """The bundle knows its class."""
     status: Status
+    reason: str | None
     guess: str | None
     views: int
     faults: int
 
     @property
+    def answered(self) -> bool:
+        return self.status == "confident"
+
+    @property
     def right(self) -> bool:
+        return self.answered and self.guess == self.label
+
+    @property
+    def guessed(self) -> bool:
+        """The best guess was right, whether or not it became a label."""
         return self.guess == self.label and self.status in ("confident", "unsure")

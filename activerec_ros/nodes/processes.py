@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.graph import REFUSED, Graph
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _GRACE_SECONDS = 5
@@ -34,6 +34,8 @@ def node_processes(graph: Graph, names: Sequence[str]) -> Iterator[Callable[[], 
             if process.poll() == -signal.SIGKILL:
                 processes[name] = start(name)
             elif process.returncode and name not in graph.onlookers:
+                if process.returncode == REFUSED:  # it has said why
+                    raise SystemExit(REFUSED)
                 raise InputError(f"the {name} node ended with status {process.returncode}")
 
     try:

@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 from activerec_ros.core.agent import Agent, Prediction
 from activerec_ros.core.errors import InputError
 from activerec_ros.data.episode_log import EpisodeLog, default_folder
+from activerec_ros.hardware.driver import FaultReason
 from activerec_ros.nodes.base import RELIABLE, LoopNode, latched, nanoseconds
 from activerec_ros.nodes.classification import classification_sender
 from activerec_ros.nodes.images import to_array
@@ -33,11 +34,10 @@ class Recognizer(LoopNode):
         bundle = self.load_setup().bundle
         manifest, rule = bundle.manifest, bundle.manifest.stop
         trusted = self.simulated or manifest.photographed
+        rule = rule.limited_to(self.setting("views") or rule.max_views)
+        self._agent = Agent(bundle, rule, trusted, quick=self.setting("quick"))
         if not trusted:
             self.warn(_UNCALIBRATED)
-        self._agent = Agent(
-            bundle, rule.limited_to(self.setting("views") or rule.max_views), trusted
-        )
         self._agent.update(np.zeros((manifest.size, manifest.size, 3), np.uint8), 0)  # loads graphs
         self._log: EpisodeLog | None = None
         folder, megabytes = self.setting("episode_log"), self.setting("log_megabytes")
@@ -55,7 +55,7 @@ class Recognizer(LoopNode):
         if self.simulated:
             self.listen("loop/start", Start, self._on_start)
         self.listen("loop/fault", Fault, self._on_fault)
-        self._liveness = Liveness(self, lambda _, cause: self._fail(cause))
+        self._liveness = Liveness(self, lambda _, cause: self._fail(cause, "node_lost"))
         self.listen("loop/view", View, self._on_view)
         self.create_subscription(Image, "loop/image", self._on_image, RELIABLE)
         self.create_service(Trigger, "recognize", self._on_recognize)
@@ -63,7 +63,7 @@ class Recognizer(LoopNode):
 
     def shut_down(self) -> None:
         if not self.simulated:
-            self._fail("the recognizer node was shut down")
+            self._fail("the recognizer node was shut down", "stopped")
 
     @property
     def _running(self) -> Belief | None:
@@ -83,7 +83,7 @@ class Recognizer(LoopNode):
             if not self._running:  # whoever asks again has missed the result
                 self._send_belief(self._belief)
         elif start.episode not in self._recent_episodes:
-            self._fail("the object was taken away")
+            self._fail("the object was taken away", "stopped")
             self._begin(start.episode)
 
     def _begin(self, episode: str) -> None:
@@ -93,7 +93,7 @@ class Recognizer(LoopNode):
 
     def _on_fault(self, fault: Fault) -> None:
         if self._running and fault.episode == self._running.episode:
-            self._fail(fault.cause)
+            self._fail(fault.cause, fault.reason)
 
     def _on_view(self, view: View) -> None:
         self._view = view
@@ -117,7 +117,7 @@ class Recognizer(LoopNode):
             picture = to_array(image)
             prediction = self._agent.update(picture, view.view)
         except InputError as error:
-            self._fail(str(error))
+            self._fail(str(error), "bad_image")
         else:
             self.problem = ""
             self._announce(belief.episode, prediction, view)
@@ -133,16 +133,16 @@ class Recognizer(LoopNode):
             time.monotonic() - self._last_progress
             > self._patience + self._agent.grid.rig.settle_seconds
         ):
-            self._fail("no view came: is every node running, and the camera publishing?")
+            self._fail("no view came: is every node running, and the camera publishing?", "timeout")
         elif self._running.step == 0:
             self._send_belief(self._running)
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, cause: str, reason: FaultReason) -> None:
         if not self._running:
             return
         self.problem, episode = cause, self._running.episode
         self.get_logger().error(f"episode {episode}: {cause}")
-        prediction = replace(self._agent.prediction, status="fault")
+        prediction = replace(self._agent.prediction, status="fault", reason=reason)
         self._announce(episode, prediction)
         self._record(episode, prediction, None)
 
@@ -161,6 +161,7 @@ class Recognizer(LoopNode):
             episode=episode,
             step=prediction.views,
             status=prediction.status,
+            reason=prediction.reason,
             guess=prediction.top[0][0] if prediction.top else None,
             view=view.view if view else None,
             state=self._agent.state[0].tolist() if view else [],

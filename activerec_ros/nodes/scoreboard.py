@@ -13,24 +13,31 @@ class Scoreboard(LoopNode):
         super().__init__("scoreboard", ros_arguments)
         self._show = show
         self._statuses = Counter(dict.fromkeys(("confident", "unsure", "unknown", "fault"), 0))
-        self._right = self._views = self._faults = 0
+        self._sums = Counter[str]()
         self.listen("sim/outcome", Outcome, self._on_outcome, latched(1000))
 
     def summary(self) -> dict[str, Any]:
-        episodes = self._statuses.total()
+        episodes, sums = self._statuses.total(), self._sums
+        untrained = episodes - sums["trained"]
         return {
             "episodes": episodes,
             "finished": episodes - self._statuses["fault"],
-            "accuracy": self._right / max(episodes, 1),
-            "mean_views": self._views / max(episodes, 1),
-            "faults_injected": self._faults,
+            "accuracy": sums["guessed"] / max(episodes, 1),
+            "answered": sums["answered"] / max(sums["trained"], 1),
+            "wrong": sums["wrong"] / max(sums["trained"], 1),
+            "untrained_named": sums["untrained_named"] / untrained if untrained else None,
+            "mean_views": sums["views"] / max(episodes, 1),
+            "faults_injected": sums["faults"],
             "statuses": dict(self._statuses),
         }
 
     def _on_outcome(self, outcome: Outcome) -> None:
         self._statuses[outcome.status] += 1
-        self._right += outcome.right
-        self._views += outcome.views
-        self._faults += outcome.faults
+        self._sums.update(guessed=outcome.guessed, views=outcome.views, faults=outcome.faults)
+        if outcome.trained:
+            wrong = outcome.answered and not outcome.right
+            self._sums.update(trained=1, answered=outcome.answered, wrong=wrong)
+        else:
+            self._sums.update(untrained_named=outcome.answered)
         self._show(outcome)
         self.finished = outcome.last

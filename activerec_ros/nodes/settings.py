@@ -104,6 +104,12 @@ SETTINGS = (
         limits=(0, 64),
     ),
     Setting(
+        "quick",
+        False,
+        "answer at the first proof, without seeing every side of a part",
+        ("recognizer",),
+    ),
+    Setting(
         "episode_log",
         "",
         "folder for each episode's pictures; a real rig's default is under ~/.local/state",

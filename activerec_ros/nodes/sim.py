@@ -47,6 +47,7 @@ class Sim(LoopNode):
         if self.setting("gui") and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise InputError("gui needs a screen, and DISPLAY is not set")
         self._rig, self._speed = manifest.rig, self.setting("speed")
+        self._classes = set(manifest.classes)
         self._names = [joint.name for joint in self._rig.joints.moving]
         self._rng = np.random.default_rng(self.setting("seed"))
         folder, up = self.setting("objects"), self.setting("up")
@@ -139,7 +140,9 @@ class Sim(LoopNode):
             **self._truth.model_dump(),
             number=self._count,
             last=self._count == self.setting("episodes"),
+            trained=self._truth.label in self._classes,
             status=belief.status,
+            reason=belief.reason,
             guess=belief.guess,
             views=belief.step,
             faults=self._simulation.faults,
@@ -197,6 +200,8 @@ class Sim(LoopNode):
         if self._next_object_at is not None:
             return
         if self._count and time.monotonic() - self._heard > _ABANDON_SECONDS:
-            self._end_episode(Belief(episode=self._truth.episode, step=0, status="fault"))
+            self._end_episode(
+                Belief(episode=self._truth.episode, step=0, status="fault", reason="node_lost")
+            )
         else:
             self._send_start(Start(episode=self._truth.episode))
