@@ -4,6 +4,7 @@ from commands import activerec
 from PIL import Image
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data.photo_import import import_photos
 from activerec_ros.data.photo_listing import photos_by_pattern, photos_by_table
 from activerec_ros.data.store import ViewStore
@@ -90,3 +91,41 @@ def test_a_wrong_pattern_gets_a_message_and_no_store(tmp_path, pattern, message)
     with pytest.raises(InputError, match=message):
         import_photos(photos_by_pattern(tmp_path, pattern), tmp_path / "out", None, 16)
     assert not (tmp_path / "out").exists()
+
+
+def turntable(folder, elevations="[22]", crop=1):
+    (folder / "rig.yaml").write_text(
+        f"views: {{azimuths: 4, elevations: {elevations}}}\ncamera: {{crop: {{side: {crop}}}}}\n"
+        "joints: {azimuth: {name: table, speed: 60}, elevation: {name: tilt, speed: 60}}"
+    )
+    return load_rig(folder / "rig.yaml")
+
+
+def test_a_given_rig_keeps_the_photographs_between_its_stops(tmp_path):
+    for label, first in (("a", 0), ("b", 5)):
+        for angle in range(0, 360, 30):
+            photograph(tmp_path / label / f"{first + angle}.png", angle // 2, first)
+    photos = photos_by_pattern(tmp_path, "{label}/{azimuth}.png")
+    assert import_photos(photos, tmp_path / "out", turntable(tmp_path)) == []
+    store, angles = ViewStore(tmp_path / "out"), [a for a in range(0, 360, 30) if a % 90]
+    for number, first in enumerate((0, 5)):
+        assert store.samples[number].between == tuple((angle, 22) for angle in angles)
+        assert store.between(number)[:, 0, 0, :2].tolist() == [[a // 2, first] for a in angles]
+        assert store.pictures(number, np.arange(4))[:, 0, 0, 0].tolist() == [0, 45, 90, 135]
+    with pytest.raises(InputError, match="several elevations"):
+        import_photos(photos, tmp_path / "other", turntable(tmp_path, "[0, 22]"))
+
+
+@pytest.mark.parametrize(
+    ("objects", "side", "crop", "size"),
+    [(1, 300, 1, 224), (3, 300, 0.5, 150), (1, 10, 1, 16), (4, 300, 1, 128)],
+)
+def test_parts_get_as_many_pixels_as_they_have_up_to_224(tmp_path, objects, side, crop, size):
+    (tmp_path / "test").mkdir()
+    for number in range(objects):
+        for index in range(4):
+            Image.new("RGB", (side + 9, side)).save(tmp_path / f"test/a-{number}-{index}.png")
+    photos = photos_by_pattern(tmp_path, "{split}/{label}-{object}-{index}.png")
+    import_photos(photos, tmp_path / "out", turntable(tmp_path, crop=crop))
+    store = ViewStore(tmp_path / "out")
+    assert (store.manifest.size, len(store.split("test"))) == (size, objects)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_setting
+from activerec_ros.core.files import locked, require_unused
 from activerec_ros.nodes.settings import SEED, UP, Setting
 
 if TYPE_CHECKING:
@@ -23,8 +24,9 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("dataset", help="make a view store")
     kinds = parser.add_subparsers(title="sources", metavar="SOURCE", required=True)
 
-    meshes = _add_source(kinds, "meshes", "render a folder of meshes", rig="sphere", size=64)
-    _add_placements(meshes)
+    meshes = _add_source(kinds, "meshes", "render a folder of meshes", "sphere")
+    _add_size(meshes, "64, or 224 if the rig gives a distance")
+    _add_placements(meshes, "80 per class, or 12 if the rig gives a distance")
     for setting in (
         Setting(
             "scale",
@@ -40,17 +42,19 @@ def register(commands: Any) -> None:
         add_setting(meshes, setting)
     meshes.set_defaults(run=render_meshes)
 
-    photos = _add_source(kinds, "photos", "import photographs", rig=None, size=128)
+    photos = _add_source(kinds, "photos", "import photographs", None)
+    _add_size(photos, "up to 224 for parts, 128 for categories")
     naming = photos.add_mutually_exclusive_group()
     naming.add_argument("--pattern", default=_PATTERN, help=f"of the paths (default {_PATTERN})")
     naming.add_argument("--csv", metavar="FILE", type=Path, help="has a row for each photograph")
     photos.set_defaults(run=import_photographs)
 
-    panoramas = _add_source(kinds, "panoramas", "cut up equirectangular pictures", "panorama", 64)
-    _add_placements(panoramas)
-    panoramas.set_defaults(run=cut_panoramas)
+    panoramas = _add_source(kinds, "panoramas", "cut up equirectangular pictures", "panorama")
+    _add_size(panoramas, "64")
+    _add_placements(panoramas, "80 per class")
+    panoramas.set_defaults(run=cut_panoramas, size=64)
 
-    features = _add_source(kinds, "features", "import your own .npy features", "panorama", None)
+    features = _add_source(kinds, "features", "import your own .npy features", "panorama")
     features.set_defaults(run=import_arrays, scheduler=None)
 
     demo = kinds.add_parser(
@@ -60,25 +64,23 @@ def register(commands: Any) -> None:
     demo.set_defaults(run=write_parts)
 
 
-def _add_source(
-    kinds: Any, name: str, about: str, rig: str | None, size: int | None
-) -> argparse.ArgumentParser:
+def _add_source(kinds: Any, name: str, about: str, rig: str | None) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = kinds.add_parser(name, help=about)
     parser.add_argument("source", metavar="SRC", type=Path, help="has a folder per class")
     parser.add_argument("--out", metavar="STORE", type=Path, required=True, help="a new folder")
     about_rig = f"a shipped rig, or a YAML file (default: {rig or 'inferred'})"
     parser.add_argument("--rig", metavar="NAME|FILE", default=rig, help=about_rig)
-    if size:
-        side = Setting("size", size, "side of the pictures", limits=(16, 512))
-        add_setting(parser, side, metavar="PX")
     add_setting(parser, SEED)
     return parser
 
 
-def _add_placements(parser: argparse.ArgumentParser) -> None:
-    placements = Setting(
-        "placements", 1, "of each file (default: 80 per class)", limits=(1, 10_000)
-    )
+def _add_size(parser: argparse.ArgumentParser, default: str) -> None:
+    side = Setting("size", 64, f"side of the pictures (default: {default})", limits=(16, 512))
+    add_setting(parser, side, metavar="PX", default=None)
+
+
+def _add_placements(parser: argparse.ArgumentParser, default: str) -> None:
+    placements = Setting("placements", 1, f"of each file (default: {default})", limits=(1, 10_000))
     add_setting(parser, placements, metavar="N", default=None)
     add_setting(
         parser, Setting("yaw", "random", "of each placement", choices=("random", "aligned"))
@@ -136,7 +138,7 @@ def import_photographs(arguments: argparse.Namespace) -> None:
     else:
         photos = photos_by_pattern(arguments.source, arguments.pattern)
     rig = load_rig(arguments.rig) if arguments.rig else None
-    with progress_bar() as report:
+    with locked(arguments.out), progress_bar() as report:
         progress = partial(report, "reading")
         skipped = import_photos(
             photos, arguments.out, rig, arguments.size, arguments.seed, progress
@@ -150,7 +152,7 @@ def _destination(arguments: argparse.Namespace, activity: str) -> Iterator["Dest
     from activerec_ros.data.importing import Destination
     from activerec_ros.data.workers import Workers
 
-    with Workers(arguments.scheduler) as workers, progress_bar() as report:
+    with locked(arguments.out), Workers(arguments.scheduler) as workers, progress_bar() as report:
         yield Destination(arguments.out, partial(report, activity), workers)
 
 
@@ -169,7 +171,6 @@ def _summarize(out: Path, skipped: list[str], what: str) -> None:
 
 
 def write_parts(arguments: argparse.Namespace) -> None:
-    from activerec_ros.core.files import require_unused
     from activerec_ros.sim.demo_parts import write_demo_parts
 
     require_unused(arguments.out)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -71,8 +71,9 @@ def member(folder: Path, name: str) -> Path:
 
 
 def read_manifest(kind: type[D], folder: Path, file: str = MANIFEST) -> D:
-    """`kind` has `format` and `version` fields, whose defaults say what this release reads."""
-    name, version = (kind.model_fields[key].default for key in ("format", "version"))
+    """`kind` has `format` and `version` fields, whose `Literal`s say what this release reads."""
+    name = kind.model_fields["format"].default
+    versions = get_args(kind.model_fields["version"].annotation)
     path = member(folder, file)
     if not path.is_file():
         raise InputError(f"{folder} is no {name}: it has no {file}")
@@ -84,10 +85,10 @@ def read_manifest(kind: type[D], folder: Path, file: str = MANIFEST) -> D:
         raise InputError(f"{path} is damaged ({error}): copy or make it again") from None
     if not isinstance(content, dict) or content.get("format") != name:
         raise InputError(f"{folder} is no {name}: check the order of the arguments")
-    if content.get("version") != version:
+    if content.get("version") not in versions:
         raise InputError(
             f"{folder} has format version {content.get('version')}, and this release reads "
-            f"version {version}: upgrade activerec_ros"
+            f"version {' or '.join(map(str, versions))}: upgrade activerec_ros"
         )
     return validate(kind, content, path)
 

@@ -68,7 +68,8 @@ def add_store(folder: Path, source: ViewStore) -> int:
         known, before = set(writer.samples), len(writer.samples)
         for number, sample in enumerate(source.samples):
             if sample.split != "removed" and not (sample.placement and sample in known):
-                writer.add(sample, source.pictures(number, np.arange(source.grid.views)))
+                block = source.pictures(number, np.arange(source.grid.views))
+                writer.add(sample, block, source.between(number))
         writer.commit(complete=True)
         return len(writer.samples) - before
 

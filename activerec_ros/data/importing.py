@@ -15,7 +15,7 @@ from activerec_ros.core.bundle import checksum
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import ClassFile
 from activerec_ros.core.placement import Placement
-from activerec_ros.data.splits import plan_splits
+from activerec_ros.data.splits import SAMPLES_PER_CLASS, plan_splits
 from activerec_ros.data.store import Sample, Source, StoreManifest
 from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.data.workers import Workers
@@ -59,9 +59,10 @@ def plan_samples(
     place: Callable[[np.random.Generator], Placement | None],
     seed: int,
     source: Source = "render",
+    per_class: int = SAMPLES_PER_CLASS,
 ) -> Iterator[Batch[File]]:
     rng, trained = np.random.default_rng(seed), Counter[str]()
-    plan = plan_splits(files, placements, rng)
+    plan = plan_splits(files, placements, rng, per_class)
     for file in files:
         samples = []
         for split in plan[file.name]:

@@ -12,21 +12,25 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.placement import Placement, framed_radius_mm
 from activerec_ros.core.preprocess import preprocess
-from activerec_ros.core.rig import Rig
+from activerec_ros.core.rig import Camera, Rig
 from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
 from activerec_ros.data.mesh_sizes import Scale, common_radius, true_radius
-from activerec_ros.data.store import StoreManifest
+from activerec_ros.data.splits import SAMPLES_PER_CLASS
+from activerec_ros.data.store import PART_SIZE, StoreManifest
 from activerec_ros.data.store_writer import require_new_or_unfinished
 from activerec_ros.data.workers import Workers
 from activerec_ros.sim.catalog import MeshFile, UpChoice, find_meshes
 
 log = logging.getLogger(__name__)
+_SIZE = 64
+_SAMPLES_PER_CLASS_FOR_A_CAMERA = 12
 
 
 @dataclass(frozen=True)
 class RenderSettings:
     rig: Rig
-    size: int = 64
+    size: int | None = None
+    """None chooses by whether the rig gives its camera's distance."""
     placements: int | None = None
     """Of each object; None chooses by the size of its class."""
     aligned: bool = False
@@ -44,12 +48,14 @@ def import_meshes(source: Path, out: Destination, settings: RenderSettings) -> l
     require_new_or_unfinished(out.folder, job)
     files, radius, skipped = _measure(files, settings, out.workers)
     layout, axes = distinct_pictures(ViewGrid(settings.rig))
-    manifest = StoreManifest(
-        job=job, rig=settings.rig, size=settings.size, radius=radius, layout=layout
-    )
+    # Renders at their true size are meant for a real camera: few of them, in fine detail.
+    for_camera = settings.rig.camera.distance_mm is not None
+    size = settings.size or (PART_SIZE if for_camera else _SIZE)
+    per_class = _SAMPLES_PER_CLASS_FOR_A_CAMERA if for_camera else SAMPLES_PER_CLASS
+    manifest = StoreManifest(job=job, rig=settings.rig, size=size, radius=radius, layout=layout)
     place = partial(Placement.random, aligned=settings.aligned)
-    plan = plan_samples(files, settings.placements, place, settings.seed)
-    render = partial(_render, settings=settings, radius=radius, axes=axes)
+    plan = plan_samples(files, settings.placements, place, settings.seed, per_class=per_class)
+    render = partial(_render, camera=settings.rig.camera, size=size, radius=radius, axes=axes)
     return skipped + fill_store(out, manifest, plan, render)
 
 
@@ -97,13 +103,13 @@ def _radius(path: Path) -> float:
 
 
 def _render(
-    batch: Batch[MeshFile], settings: RenderSettings, radius: float | None, axes: np.ndarray
+    batch: Batch[MeshFile], camera: Camera, size: int, radius: float | None, axes: np.ndarray
 ) -> np.ndarray:
     from activerec_ros.sim.meshes import load_mesh
     from activerec_ros.sim.renderer import Renderer
 
-    mesh, size = load_mesh(batch.file.path, batch.file.up), settings.size
-    with closing(Renderer(mesh, settings.rig.camera, size, radius)) as renderer:
+    mesh = load_mesh(batch.file.path, batch.file.up)
+    with closing(Renderer(mesh, camera, size, radius)) as renderer:
         return np.array(
             [[preprocess(renderer.frame(p, a), size) for a in axes] for p in batch.placements]
         )

@@ -1,6 +1,9 @@
 """Finds the views that a set of photographs has in common."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from itertools import compress
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -18,33 +21,54 @@ _SPEED = 60
 """Of a rig that is known only by its photographs, in degrees per second."""
 
 
-def arrange(photos: list[Photo], rig: Rig | None) -> tuple[Rig, dict[Shoot, list[Path | None]]]:
-    """The rig, and each shoot's photograph of each of its views."""
+@dataclass(frozen=True)
+class Arrangement:
+    """The photographs of one shoot on a rig."""
+
+    views: list[Path | None]
+    between: dict[Angles, Path]
+    """Those at one of the rig's elevations that are of none of its views."""
+    fit: float
+    """Grows with each view that has a photograph, and with how near that is."""
+
+
+def arrange(photos: list[Photo], rig: Rig | None) -> tuple[Rig, dict[Shoot, Arrangement]]:
+    """Only a given rig keeps photographs between its views."""
+    elevations = {elevation for _, elevation in rig.views.angles} if rig else {0.0}
+    if len(elevations) > 1 and any(photo.elevation is None for photo in photos):
+        raise InputError("this rig has several elevations: give each photograph's elevation")
     # A shoot that starts at another angle is the same grid with the object at another yaw.
-    shoots = max(
-        (_shoots(photos, from_zero) for from_zero in (False, True)), key=lambda s: _shared(s)[0]
-    )
-    rig = rig or _rig_of(_shared(shoots)[1])
-    wanted = np.radians(rig.views.angles)
-    arranged = {}
-    for shoot, files in shoots.items():
-        axes = camera_axes(np.radians(list(files)))
-        # The trace of the rotation from one pose to another is 1 + 2 cos(its angle).
-        cosines = (np.einsum("vij,pij->vp", camera_axes(wanted), axes) - 1) / 2
-        paths = list(files.values())
-        arranged[shoot] = [
-            paths[c.argmax()] if c.max() > np.cos(_SAME_VIEW) else None for c in cosines
-        ]
-    return rig, arranged
+    readings = [_shoots(photos, from_zero, min(elevations)) for from_zero in (False, True)]
+    if rig:
+        return rig, {
+            shoot: max((_match(shoots[shoot], rig) for shoots in readings), key=attrgetter("fit"))
+            for shoot in readings[0]
+        }
+    shoots = max(readings, key=lambda shoots: _shared(shoots)[0])
+    rig = _rig_of(_shared(shoots)[1])
+    return rig, {shoot: replace(_match(files, rig), between={}) for shoot, files in shoots.items()}
 
 
-def _shoots(photos: list[Photo], from_zero: bool) -> Shoots:
+def _match(files: dict[Angles, Path], rig: Rig) -> Arrangement:
+    wanted, found = np.radians(rig.views.angles), np.radians(list(files))
+    # The trace of the rotation from one pose to another is 1 + 2 cos(its angle).
+    cosines = (np.einsum("vij,pij->vp", camera_axes(wanted), camera_axes(found)) - 1) / 2
+    nearest, paths = cosines.max(axis=1), list(files.values())
+    matched = nearest > np.cos(_SAME_VIEW)
+    views = [paths[i] if ok else None for i, ok in zip(cosines.argmax(1), matched, strict=True)]
+    level = np.abs(found[:, 1, None] - wanted[:, 1]).min(axis=1) < _SAME_VIEW
+    between = {a: path for a, path in compress(files.items(), level) if path not in views}
+    return Arrangement(views, dict(sorted(between.items())), round(nearest[matched].sum(), 6))
+
+
+def _shoots(photos: list[Photo], from_zero: bool, default_elevation: float) -> Shoots:
     first: dict[Shoot, float] = defaultdict(lambda: 360.0)
     for photo in photos:
         first[photo.shoot] = min(first[photo.shoot], photo.azimuth % 360) * from_zero
     shoots: Shoots = defaultdict(dict)
     for photo in photos:
-        angles = round(photo.azimuth - first[photo.shoot], 1) % 360, round(photo.elevation, 1)
+        elevation = default_elevation if photo.elevation is None else photo.elevation
+        angles = round((photo.azimuth - first[photo.shoot]) % 360, 1) % 360, round(elevation, 1)
         if (other := shoots[photo.shoot].setdefault(angles, photo.path)) != photo.path:
             raise InputError(
                 f"{other} and {photo.path} show the same view of one object: tell them apart by "

@@ -1,32 +1,42 @@
 """Makes a view store of existing photographs."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from statistics import median, median_low
 
 import numpy as np
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import Split
 from activerec_ros.core.pixels import read_picture
-from activerec_ros.core.preprocess import preprocess
-from activerec_ros.core.rig import Rig
+from activerec_ros.core.preprocess import crop_window, preprocess
+from activerec_ros.core.rig import Crop, Rig
 from activerec_ros.data.photo_grid import arrange
 from activerec_ros.data.photo_listing import Photo, Shoot
-from activerec_ros.data.store import Sample, StoreManifest, split_of_placement
+from activerec_ros.data.store import (
+    PART_SIZE,
+    SMALLEST_SIZE,
+    Sample,
+    StoreManifest,
+    split_of_placement,
+)
 from activerec_ros.data.store_writer import StoreWriter, require_new_or_unfinished
 
 _JOB = "photographs"
 _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.15
 _OBJECTS_TO_SPARE_TEST, _OBJECTS_TO_SPARE_VALIDATION = 3, 12
+_OBJECTS_OF_A_CATEGORY, _CATEGORY_SIZE = 4, 128
+_MEASURED_SHOOTS = 9
 
 
 def import_photos(
     photos: list[Photo],
     out: Path,
     rig: Rig | None,
-    size: int,
+    size: int | None = None,
     seed: int = 0,
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[str]:
@@ -34,37 +44,57 @@ def import_photos(
     require_new_or_unfinished(out, _JOB)
     rig, shoots = arrange(photos, rig)
     skipped = []
-    if unused := {photo.path for photo in photos}.difference(*shoots.values()):
+    used = ([*files.views, *files.between.values()] for files in shoots.values())
+    if unused := {photo.path for photo in photos}.difference(*used):
         skipped.append(f"{len(unused)} pictures are of no common view, such as {min(unused)}")
     whole = {}
     for shoot, files in shoots.items():
-        if None in files:
-            azimuth, elevation = rig.views.angles[files.index(None)]
+        if None in files.views:
+            azimuth, elevation = rig.views.angles[files.views.index(None)]
             skipped.append(f"{shoot.object} lacks azimuth {azimuth:g}, elevation {elevation:g}")
         else:
-            whole[shoot] = [file for file in files if file]
+            whole[shoot] = [file for file in files.views if file]
     if not whole:
         raise InputError(f"no object has every view. {skipped[-1]}")
+    size = size or _default_size(whole, rig.camera.crop)
     manifest = StoreManifest.for_photographs(rig, size, _JOB)
     with closing(StoreWriter(out, manifest)) as writer:
         writer.manifest = manifest  # an interrupted import starts over
         for done, (shoot, split) in enumerate(_splits(list(whole), seed).items()):
+            between = shoots[shoot].between
             try:
-                frames = map(read_picture, whole[shoot])
-                block = np.array([preprocess(frame, size, rig.camera.crop) for frame in frames])
+                frames = map(read_picture, [*whole[shoot], *between.values()])
+                pictures = np.array([preprocess(frame, size, rig.camera.crop) for frame in frames])
             except (InputError, OSError) as error:
                 skipped.append(f"{shoot.object}: {error}")
             else:
-                writer.add(
-                    Sample(label=shoot.label, object=shoot.object, split=split, source="photo"),
-                    block,
+                sample = Sample(
+                    label=shoot.label,
+                    object=shoot.object,
+                    split=split,
+                    source="photo",
+                    between=tuple(between),
                 )
+                writer.add(sample, *np.split(pictures, [len(whole[shoot])]))
             progress((done + 1) / len(whole))
         if not writer.samples:
             writer.discard()
             raise InputError(f"no object could be read. {skipped[-1]}")
         writer.commit(complete=True)
     return skipped
+
+
+def _default_size(shoots: dict[Shoot, list[Path]], crop: Crop) -> int:
+    """Parts differ in small details, so they get more pixels, if the photographs have them."""
+    objects = Counter(label for label, _ in {(shoot.label, shoot.object) for shoot in shoots})
+    if median(objects.values()) >= _OBJECTS_OF_A_CATEGORY:
+        return _CATEGORY_SIZE
+    sides = []
+    for files in list(shoots.values())[:: math.ceil(len(shoots) / _MEASURED_SHOOTS)]:
+        with suppress(InputError, OSError):  # the import names it
+            rows, _ = crop_window(read_picture(files[0]).shape, crop)
+            sides.append(rows.stop - rows.start)
+    return int(np.clip(median_low(sides or [PART_SIZE]), SMALLEST_SIZE, PART_SIZE))
 
 
 def _splits(shoots: list[Shoot], seed: int) -> dict[Shoot, Split]:

@@ -32,7 +32,7 @@ class Photo:
     path: Path
     shoot: Shoot
     azimuth: float
-    elevation: float
+    elevation: float | None
 
 
 def photos_by_pattern(source: Path, pattern: str) -> list[Photo]:
@@ -105,11 +105,10 @@ def _photo(source: Path, row: Row) -> Photo:
         raise InputError(f"{row.place} needs an azimuth in degrees, or the index of its stop")
     if cells["split"] and cells["split"].lower() not in SPLIT_NAMES:
         raise InputError(f"{row.place}: split must be train, val or test, not {cells['split']!r}")
+    elevation = row.number("elevation") if "elevation" in row.cells else None
     if "polar" in row.cells:
         elevation = 90 - row.number("polar")
-    else:
-        elevation = row.number("elevation") if "elevation" in row.cells else 0.0
-    if not -90 <= elevation <= 270:
+    if elevation is not None and not -90 <= elevation <= 270:
         raise InputError(f"{row.place}: an elevation of {elevation:g} degrees is impossible")
     name = f"{cells['label']}/{cells['object']}".rstrip("/")
     shoot = Shoot(cells["label"], name, cells["placement"], SPLIT_NAMES.get(cells["split"].lower()))

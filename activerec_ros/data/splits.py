@@ -17,7 +17,10 @@ _PLACEMENT_SHARES: dict[Split, float] = {"test": 0.15, "val": 0.35}
 
 
 def plan_splits(
-    files: Sequence[ClassFile], placements: int | None, rng: np.random.Generator
+    files: Sequence[ClassFile],
+    placements: int | None,
+    rng: np.random.Generator,
+    per_class: int = SAMPLES_PER_CLASS,
 ) -> dict[str, list[Split]]:
     """For each file's name, the split of each of its placements."""
     classes = defaultdict(list)
@@ -25,7 +28,7 @@ def plan_splits(
         classes[file.label].append(file)
     plan: dict[str, list[Split]] = {}
     for members in classes.values():
-        plan |= _plan_class(members, placements or math.ceil(SAMPLES_PER_CLASS / len(members)), rng)
+        plan |= _plan_class(members, placements or math.ceil(per_class / len(members)), rng)
     return plan
 
 

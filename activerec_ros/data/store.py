@@ -1,7 +1,7 @@
-"""The view store: a manifest, and one memory-mapped file of every sample's pictures."""
+"""The view store: a manifest, and memory-mapped files of every sample's pictures."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import cv2
 import numpy as np
@@ -16,7 +16,10 @@ from activerec_ros.core.placement import Placement
 from activerec_ros.core.rig import Rig
 
 Source = Literal["render", "photo", "capture"]
-PICTURES = "pictures.bin"
+PICTURES, BETWEEN = "pictures.bin", "between.bin"
+VERSION: Final = 2
+SMALLEST_SIZE, PART_SIZE = 16, 224
+"""Sides of a picture: the least, and the default for telling real parts apart."""
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -33,16 +36,20 @@ class Sample(Document):
     views: tuple[NonNegativeInt, ...] | None = None
     """For a glimpse, such as a logged episode: the only views that were seen. The rest of its
     block repeats them."""
+    between: tuple[tuple[float, float], ...] = ()
+    """The azimuth and elevation, in degrees, of each extra picture between the rig's views."""
+    former_split: Split | None = None
+    """Of a removed sample. Version 1 did not record it."""
 
 
 class StoreManifest(Document):
     format: Literal["view store"] = "view store"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = VERSION
     complete: bool = False
     job: str = ""
     """Fingerprint of the input and settings; only the same job may resume an incomplete store."""
     rig: Rig
-    size: int = Field(ge=16, le=512)
+    size: int = Field(ge=SMALLEST_SIZE, le=512)
     radius: float | None = None
     """The mesh length that fills a picture; None if each mesh was scaled to fill it."""
     layout: list[tuple[NonNegativeInt, Literal[0, 1, 2, 3]]]
@@ -88,9 +95,16 @@ class ViewStore:
         numbers = {label: number for number, label in enumerate(self.classes)}
         self.labels = np.array([numbers.get(sample.label, -1) for sample in self.samples])
         shape = (len(self.samples), *self.manifest.block_shape)
-        path = member(self.folder, PICTURES)
+        self.blocks = self._map(PICTURES, shape)
+        self._between_starts = np.cumsum([0, *(len(s.between) for s in self.samples)])
+        self._between = self._map(BETWEEN, (int(self._between_starts[-1]), *shape[2:]))
+
+    def _map(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        if not shape[0]:
+            return np.empty(shape, np.uint8)
+        path = member(self.folder, name)
         try:
-            self.blocks = np.asarray(np.memmap(path, np.uint8, "r", shape=shape))
+            return np.asarray(np.memmap(path, np.uint8, "r", shape=shape))
         except (ValueError, FileNotFoundError):
             raise InputError(f"{path} is missing or cut short: copy it again") from None
 
@@ -122,6 +136,10 @@ class ViewStore:
             else:
                 picture[:] = self.blocks[sample, number]
         return pictures
+
+    def between(self, sample: int) -> np.ndarray:
+        """(N, size, size, 3) RGB bytes, read only: a picture for each of `Sample.between`."""
+        return self._between[self._between_starts[sample] : self._between_starts[sample + 1]]
 
     def object_views(self, samples: np.ndarray) -> np.ndarray:
         """(samples, views): the view that would show the same of the object at a yaw of zero."""

@@ -1,16 +1,17 @@
 """Starts and extends a view store, so that a crash loses nothing that was committed."""
 
-import fcntl
 import os
+from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from activerec_ros.core.documents import MANIFEST, member, read_manifest, write_manifest
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.files import require_unused
+from activerec_ros.core.files import lock_exclusively, require_unused
 from activerec_ros.core.rig import Rig
-from activerec_ros.data.store import PICTURES, Sample, StoreManifest
+from activerec_ros.data.store import BETWEEN, PICTURES, VERSION, Sample, StoreManifest
 
 
 def require_new_or_unfinished(folder: Path, job: str) -> None:
@@ -36,17 +37,21 @@ class StoreWriter:
             folder.mkdir(parents=True, exist_ok=True)
             write_manifest(new, folder)
         read_manifest(StoreManifest, folder)
-        self._file = member(folder, PICTURES).open("ab")
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another command is writing to {folder}: let it finish") from None
-        self.manifest = read_manifest(StoreManifest, folder)
-        self.samples = list(self.manifest.samples)
-        listed = len(self.samples) * int(np.prod(self.manifest.block_shape))
-        if self._file.tell() < listed:
-            raise InputError(f"{folder / PICTURES} is missing or cut short: copy it again")
-        self._file.truncate(listed)
+        with ExitStack() as files:
+            self._pictures = files.enter_context(member(folder, PICTURES).open("ab"))
+            lock_exclusively(self._pictures.fileno(), folder)
+            self._between = files.enter_context(member(folder, BETWEEN).open("ab"))
+            self.manifest = read_manifest(StoreManifest, folder)
+            self.samples = list(self.manifest.samples)
+            self._drop_unlisted(self._pictures, len(self.samples) * self.manifest.block_shape[0])
+            self._drop_unlisted(self._between, sum(len(s.between) for s in self.samples))
+            self._files = files.pop_all()
+
+    def _drop_unlisted(self, file: BinaryIO, pictures: int) -> None:
+        listed = pictures * int(np.prod(self.manifest.block_shape[1:]))
+        if os.fstat(file.fileno()).st_size < listed:
+            raise InputError(f"{file.name} is missing or cut short: copy it again")
+        file.truncate(listed)
 
     def require_rig(self, rig: Rig, size: int, source: object) -> None:
         """For adding real pictures, or those of another store."""
@@ -61,23 +66,30 @@ class StoreWriter:
             key, stored, found = difference
             raise InputError(f"{self._folder} has {key} = {stored}, but {source} has {found}")
 
-    def add(self, sample: Sample, block: np.ndarray) -> None:
+    def add(self, sample: Sample, block: np.ndarray, between: np.ndarray | None = None) -> None:
+        """`between` is (N, size, size, 3): a picture for each of `sample.between`."""
+        between = block[:0] if between is None else between
+        assert (
+            between.shape == (len(sample.between), *block.shape[1:]) and between.dtype == np.uint8
+        )
         assert block.shape == self.manifest.block_shape and block.dtype == np.uint8
-        self._file.write(block.tobytes())
+        self._pictures.write(block.tobytes())
+        self._between.write(between.tobytes())
         self.samples.append(sample)
 
     def commit(self, complete: bool = False) -> None:
-        self._file.flush()
-        os.fsync(self._file.fileno())
-        update = {"samples": list(self.samples), "complete": complete}
+        for file in (self._pictures, self._between):
+            file.flush()
+            os.fsync(file.fileno())
+        update = {"version": VERSION, "samples": list(self.samples), "complete": complete}
         write_manifest(manifest := self.manifest.model_copy(update=update), self._folder)
         self.manifest = manifest
 
     def discard(self) -> None:
         """Frees the folder of a store that never got a sample."""
         assert not self.samples
-        for name in (PICTURES, MANIFEST):
+        for name in (PICTURES, BETWEEN, MANIFEST):
             (self._folder / name).unlink()
 
     def close(self) -> None:
-        self._file.close()
+        self._files.close()
