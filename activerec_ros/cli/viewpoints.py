@@ -48,7 +48,7 @@ def solve(arguments: argparse.Namespace) -> None:
     from activerec_ros.core.documents import validate
     from activerec_ros.core.files import require_new_file
     from activerec_ros.core.rig import Views
-    from activerec_ros.core.rig_file import write_viewpoints
+    from activerec_ros.core.viewpoint_table import write_viewpoints
     from activerec_ros.sim.arm_planning import ArmPlanner, Cell
 
     file, table = _arm_file(arguments.rig)
@@ -72,7 +72,7 @@ def teach(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from activerec_ros.cli.devices import Devices
-    from activerec_ros.core.rig_file import read_viewpoints, write_viewpoints
+    from activerec_ros.core.viewpoint_table import read_viewpoints, write_viewpoints
     from activerec_ros.hardware.teaching import add_viewpoint
     from activerec_ros.nodes.joint_topics import JointStates
 

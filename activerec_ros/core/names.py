@@ -1,0 +1,8 @@
+"""One spelling for each name."""
+
+import unicodedata
+
+
+def composed(text: str) -> str:
+    """macOS and some keyboards write an accent as a character of its own, which looks the same."""
+    return unicodedata.normalize("NFC", text)
