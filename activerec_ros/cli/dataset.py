@@ -44,6 +44,7 @@ def register(commands: Any) -> None:
 
     photos = _add_source(kinds, "photos", "import photographs", None)
     _add_size(photos, "up to 224 for parts, 128 for categories")
+    _add_bits(photos)
     naming = photos.add_mutually_exclusive_group()
     naming.add_argument("--pattern", default=_PATTERN, help=f"of the paths (default {_PATTERN})")
     naming.add_argument("--csv", metavar="FILE", type=Path, help="has a row for each photograph")
@@ -52,6 +53,7 @@ def register(commands: Any) -> None:
     panoramas = _add_source(kinds, "panoramas", "cut up equirectangular pictures", "panorama")
     _add_size(panoramas, "64")
     _add_placements(panoramas, "80 per class")
+    _add_bits(panoramas)
     panoramas.set_defaults(run=cut_panoramas, size=64)
 
     features = _add_source(kinds, "features", "import your own .npy features", "panorama")
@@ -77,6 +79,11 @@ def _add_source(kinds: Any, name: str, about: str, rig: str | None) -> argparse.
 def _add_size(parser: argparse.ArgumentParser, default: str) -> None:
     side = Setting("size", 64, f"side of the pictures (default: {default})", limits=(16, 512))
     add_setting(parser, side, metavar="PX", default=None)
+
+
+def _add_bits(parser: argparse.ArgumentParser) -> None:
+    about = "that the camera fills of 16-bit files (default: the least that holds every picture)"
+    add_setting(parser, Setting("bits", 16, about, limits=(8, 16)), metavar="N", default=None)
 
 
 def _add_placements(parser: argparse.ArgumentParser, default: str) -> None:
@@ -112,7 +119,9 @@ def cut_panoramas(arguments: argparse.Namespace) -> None:
     from activerec_ros.data.panorama_import import PanoramaSettings, import_panoramas
 
     rig, aligned = load_rig(arguments.rig), arguments.yaw == "aligned"
-    settings = PanoramaSettings(rig, arguments.size, arguments.placements, aligned, arguments.seed)
+    settings = PanoramaSettings(
+        rig, arguments.size, arguments.placements, aligned, arguments.seed, arguments.bits
+    )
     with _destination(arguments, "cutting") as out:
         skipped = import_panoramas(arguments.source, out, settings)
     _summarize(arguments.out, skipped, "Panoramas")
@@ -141,7 +150,7 @@ def import_photographs(arguments: argparse.Namespace) -> None:
     with locked(arguments.out), progress_bar() as report:
         progress = partial(report, "reading")
         skipped = import_photos(
-            photos, arguments.out, rig, arguments.size, arguments.seed, progress
+            photos, arguments.out, rig, arguments.size, arguments.seed, progress, arguments.bits
         )
     _summarize(arguments.out, skipped, "Sets of pictures")
 

@@ -10,9 +10,9 @@ import numpy as np
 from activerec_ros.core.documents import read_manifest
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.core.pixels import read_picture
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.data.episode_log import LoggedEpisode
+from activerec_ros.data.picture_files import read_picture
 from activerec_ros.data.store import Sample, ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 

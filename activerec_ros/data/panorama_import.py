@@ -10,11 +10,17 @@ import numpy as np
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.listing import ClassFile, find_class_files
-from activerec_ros.core.pixels import PICTURE_SUFFIXES, read_picture
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
+from activerec_ros.data.picture_files import (
+    PICTURE_SUFFIXES,
+    brightest_word,
+    camera_depth,
+    read_picture,
+    require_depth,
+)
 from activerec_ros.data.store import StoreManifest
 from activerec_ros.data.store_writer import require_new_or_unfinished
 
@@ -32,6 +38,8 @@ class PanoramaSettings:
     """Of each panorama, each with its own yaw and exposure; None chooses by its class's size."""
     aligned: bool = False
     seed: int = 0
+    bits: int | None = None
+    """How many of a 16-bit word the camera fills; None works that out."""
 
 
 def import_panoramas(source: Path, out: Destination, settings: PanoramaSettings) -> list[str]:
@@ -46,11 +54,20 @@ def import_panoramas(source: Path, out: Destination, settings: PanoramaSettings)
         return Placement(yaw=0.0 if settings.aligned else yaw, brightness=2 ** (stops / _GAMMA))
 
     plan = plan_samples(files, settings.placements, place, settings.seed, "photo")
-    return fill_store(out, manifest, plan, partial(_cut, rig=settings.rig, size=settings.size))
+    brightest = {} if settings.bits else {f.path: brightest_word(f.path) for f in files}
+    bits, skipped = settings.bits or camera_depth(brightest.values()), {}
+    for path, word in brightest.items():
+        try:
+            require_depth(word, bits, path)
+        except InputError as error:
+            skipped[path] = str(error)
+    plan = (batch for batch in plan if batch.file.path not in skipped)
+    cut = partial(_cut, rig=settings.rig, size=settings.size, bits=bits)
+    return [*skipped.values(), *fill_store(out, manifest, plan, cut)]
 
 
-def _cut(batch: Batch[ClassFile], rig: Rig, size: int) -> np.ndarray:
-    panorama, side = read_picture(batch.file.path), size * _OVERSAMPLING
+def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int) -> np.ndarray:
+    panorama, side = read_picture(batch.file.path, bits), size * _OVERSAMPLING
     height, width, _ = panorama.shape
     if abs(width / height / 2 - 1) > _ASPECT_TOLERANCE:
         raise InputError(

@@ -1,9 +1,8 @@
 """Makes a view store of existing photographs."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from statistics import median, median_low
 
@@ -11,11 +10,11 @@ import numpy as np
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import Split
-from activerec_ros.core.pixels import read_picture
 from activerec_ros.core.preprocess import crop_window, preprocess
 from activerec_ros.core.rig import Crop, Rig
 from activerec_ros.data.photo_grid import arrange
 from activerec_ros.data.photo_listing import Photo, Shoot
+from activerec_ros.data.photo_reader import PhotoReader
 from activerec_ros.data.store import (
     PART_SIZE,
     SMALLEST_SIZE,
@@ -29,7 +28,6 @@ _JOB = "photographs"
 _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.15
 _OBJECTS_TO_SPARE_TEST, _OBJECTS_TO_SPARE_VALIDATION = 3, 12
 _OBJECTS_OF_A_CATEGORY, _CATEGORY_SIZE = 4, 128
-_MEASURED_SHOOTS = 9
 
 
 def import_photos(
@@ -39,6 +37,7 @@ def import_photos(
     size: int | None = None,
     seed: int = 0,
     progress: Callable[[float], None] = lambda share: None,
+    bits: int | None = None,
 ) -> list[str]:
     """Returns a message for whatever was left out."""
     require_new_or_unfinished(out, _JOB)
@@ -53,19 +52,21 @@ def import_photos(
             azimuth, elevation = rig.views.angles[files.views.index(None)]
             skipped.append(f"{shoot.object} lacks azimuth {azimuth:g}, elevation {elevation:g}")
         else:
-            whole[shoot] = [file for file in files.views if file]
+            whole[shoot] = [*filter(None, files.views), *files.between.values()]
     if not whole:
         raise InputError(f"no object has every view. {skipped[-1]}")
-    size = size or _default_size(whole, rig.camera.crop)
+    reader = PhotoReader((file for files in whole.values() for file in files), bits)
+    size = size or _default_size(
+        list(whole), [h.shape for h in reader.headers.values()], rig.camera.crop
+    )
     manifest = StoreManifest.for_photographs(rig, size, _JOB)
     with closing(StoreWriter(out, manifest)) as writer:
         writer.manifest = manifest  # an interrupted import starts over
         for done, (shoot, split) in enumerate(_splits(list(whole), seed).items()):
-            between = shoots[shoot].between
             try:
-                frames = map(read_picture, [*whole[shoot], *between.values()])
+                frames = reader.shoot(whole[shoot])
                 pictures = np.array([preprocess(frame, size, rig.camera.crop) for frame in frames])
-            except (InputError, OSError) as error:
+            except InputError as error:
                 skipped.append(f"{shoot.object}: {error}")
             else:
                 sample = Sample(
@@ -73,9 +74,9 @@ def import_photos(
                     object=shoot.object,
                     split=split,
                     source="photo",
-                    between=tuple(between),
+                    between=tuple(shoots[shoot].between),
                 )
-                writer.add(sample, *np.split(pictures, [len(whole[shoot])]))
+                writer.add(sample, *np.split(pictures, [len(manifest.layout)]))
             progress((done + 1) / len(whole))
         if not writer.samples:
             writer.discard()
@@ -84,16 +85,12 @@ def import_photos(
     return skipped
 
 
-def _default_size(shoots: dict[Shoot, list[Path]], crop: Crop) -> int:
+def _default_size(shoots: list[Shoot], shapes: list[tuple[int, int]], crop: Crop) -> int:
     """Parts differ in small details, so they get more pixels, if the photographs have them."""
     objects = Counter(label for label, _ in {(shoot.label, shoot.object) for shoot in shoots})
     if median(objects.values()) >= _OBJECTS_OF_A_CATEGORY:
         return _CATEGORY_SIZE
-    sides = []
-    for files in list(shoots.values())[:: math.ceil(len(shoots) / _MEASURED_SHOOTS)]:
-        with suppress(InputError, OSError):  # the import names it
-            rows, _ = crop_window(read_picture(files[0]).shape, crop)
-            sides.append(rows.stop - rows.start)
+    sides = [rows.stop - rows.start for rows, _ in (crop_window(shape, crop) for shape in shapes)]
     return int(np.clip(median_low(sides or [PART_SIZE]), SMALLEST_SIZE, PART_SIZE))
 
 

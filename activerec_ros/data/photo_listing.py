@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import SPLIT_NAMES, Split
-from activerec_ros.core.pixels import PICTURE_SUFFIXES
 from activerec_ros.core.tables import Row, read_rows
+from activerec_ros.data.picture_files import PICTURE_SUFFIXES
 
 log = logging.getLogger(__name__)
 _TEXTS = ("label", "object", "placement", "split")
@@ -54,7 +54,7 @@ def photos_by_pattern(source: Path, pattern: str) -> list[Photo]:
 
 
 def photos_by_table(source: Path, table: Path) -> list[Photo]:
-    return _photos(source, read_rows(table, ["file", "label"], [*_TEXTS[1:], *_NUMBERS]))
+    return _photos(source, read_rows(table, ["file", "label"], [*_TEXTS[1:], *_NUMBERS], "file"))
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -105,12 +105,12 @@ def _photo(source: Path, row: Row) -> Photo:
         raise InputError(f"{row.place} needs an azimuth in degrees, or the index of its stop")
     if cells["split"] and cells["split"].lower() not in SPLIT_NAMES:
         raise InputError(f"{row.place}: split must be train, val or test, not {cells['split']!r}")
-    elevation = row.number("elevation") if "elevation" in row.cells else None
+    elevation = row.degrees("elevation") if "elevation" in row.cells else None
     if "polar" in row.cells:
-        elevation = 90 - row.number("polar")
+        elevation = 90 - row.degrees("polar")
     if elevation is not None and not -90 <= elevation <= 270:
         raise InputError(f"{row.place}: an elevation of {elevation:g} degrees is impossible")
     name = f"{cells['label']}/{cells['object']}".rstrip("/")
     shoot = Shoot(cells["label"], name, cells["placement"], SPLIT_NAMES.get(cells["split"].lower()))
-    azimuth = row.number("azimuth" if "azimuth" in row.cells else "index")
+    azimuth = row.degrees("azimuth" if "azimuth" in row.cells else "index")
     return Photo(source / cells["file"].replace("\\", "/"), shoot, azimuth, elevation)
