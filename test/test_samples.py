@@ -1,14 +1,21 @@
+import json
+import shutil
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from commands import activerec
+from hypothesis import given
+from hypothesis import strategies as st
 from toy import RIG, SIZE, write_toy_store
 
 from activerec_ros.core.agent import Prediction
 from activerec_ros.core.pixels import decode_file
+from activerec_ros.data import editing
 from activerec_ros.data.episode_log import EpisodeLog
-from activerec_ros.data.store import ViewStore
+from activerec_ros.data.store import Sample, StoreManifest, ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 
 
@@ -38,6 +45,90 @@ def test_samples_are_shown_relabelled_and_removed_without_losing_a_picture(store
     samples(store, "restore", "green")
     assert ViewStore(store.folder).classes == ["gold; or so", "green", "red"]
     assert (store.folder / "pictures.bin").read_bytes() == pictures
+
+
+def write_shoots(folder, shoots):
+    """Each is a shade that its pictures have, a label and a split."""
+    with closing(StoreWriter(folder, StoreManifest.for_photographs(RIG, SIZE))) as writer:
+        for shade, label, split in shoots:
+            block = np.full(writer.manifest.block_shape, shade, np.uint8)
+            sample = Sample(
+                label=label, object=label, split=split, source="photo", between=[(5, 0)]
+            )
+            writer.add(sample, block, 100 + block[:1])
+        writer.commit(complete=True)
+    return folder
+
+
+SHOOTS = (
+    [(0, "a", "train"), (1, "a", "val"), (2, "a", "test"), (3, "b", "train"), (4, "b", "test")],
+    [(2, "a", "train"), (3, "c", "test"), (5, "b", "val"), (6, "c", "test")],
+)
+COMMANDS = st.tuples(
+    st.integers(0, 1),
+    st.sampled_from(["remove", "restore", "relabel", "add"]),
+    st.lists(st.integers(0, 20), min_size=1, max_size=3),
+)
+
+
+@given(st.lists(COMMANDS, min_size=4, max_size=12))
+def test_no_order_of_commands_loses_or_repeats_a_picture_or_changes_its_split(commands):
+    with tempfile.TemporaryDirectory() as root:
+        folders = [write_shoots(Path(root, str(n)), shoots) for n, shoots in enumerate(SHOOTS)]
+        expected = [{shade: split for shade, _, split in shoots} for shoots in SHOOTS]
+        removed = [set(), set()]
+        for here, action, picks in commands:
+            store, shades = ViewStore(folders[here]), list(expected[here])
+            choices = [*map(str, range(len(shades))), *sorted({s.label for s in store.samples})]
+            names = [choices[pick % len(choices)] for pick in picks]
+            named = {shades[n] for n, s in enumerate(store.samples) if {str(n), s.label} & {*names}}
+            if action == "add":
+                editing.add_store(store.folder, ViewStore(folders[1 - here]))
+                for shade, split in expected[1 - here].items():
+                    if shade not in removed[1 - here]:
+                        expected[here].setdefault(shade, split)
+            elif action == "relabel":
+                editing.relabel(store.folder, names, "abc"[picks[0] % 3])
+            else:
+                getattr(editing, action)(store.folder, names)
+                removed[here] = (
+                    removed[here] | named if action == "remove" else removed[here] - named
+                )
+            store = ViewStore(store.folder)
+            assert [
+                (np.unique(store.blocks[n]).item(), np.unique(store.between(n)).item(), s.split)
+                for n, s in enumerate(store.samples)
+            ] == [
+                (shade, 100 + shade, "removed" if shade in removed[here] else split)
+                for shade, split in expected[here].items()
+            ]
+
+
+def test_adding_again_adds_nothing_and_names_a_disagreement(tmp_path):
+    ours, theirs = (write_shoots(tmp_path / str(n), shoots) for n, shoots in enumerate(SHOOTS))
+    result = activerec("samples", ours, "add", theirs)
+    assert result.stdout == "Samples added: 2. Already in the store: 2.\n"
+    assert "Sample 0 (a, train) is here already as 2 (a, test)" in result.stderr
+    assert editing.add_store(ours, ViewStore(theirs)) == 0
+
+
+def test_renders_are_added_once_even_after_a_new_label(store, tmp_path):
+    other = ViewStore(shutil.copytree(store.folder, tmp_path / "other"))
+    editing.relabel(store.folder, ["red"], "rose")
+    assert editing.add_store(store.folder, other) == 0
+
+
+def test_a_store_of_version_1_has_one_class_for_a_name_and_asks_for_a_lost_split(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "fixtures/version_1/store", tmp_path / "old")
+    content = json.loads((folder / "manifest.json").read_bytes())
+    for number, sample in enumerate(content["samples"]):
+        sample["label"] = "k\u00e4se" if number % 2 else "ka\u0308se"
+    content["samples"][0]["split"] = "removed"
+    (folder / "manifest.json").write_text(json.dumps(content))
+    assert ViewStore(folder).classes == ["k\u00e4se"]
+    assert "give it with --split" in activerec("samples", folder, "restore", 0).stderr
+    result = activerec("samples", folder, "restore", "ka\u0308se", "--split", "test")
+    assert (result.stdout, ViewStore(folder).samples[0].split) == ("Samples changed: 1.\n", "test")
 
 
 def test_two_commands_cannot_write_at_once(store):

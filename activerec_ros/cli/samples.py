@@ -18,18 +18,20 @@ def register(commands: Any) -> None:
     listing.add_argument("which", nargs="*", **which)
     listing.add_argument("--out", metavar="PNG", type=Path, help="a new file for their pictures")
 
-    relabel = actions.add_parser("relabel", help="give samples another class")
-    relabel.add_argument("which", nargs="+", **which)
-    relabel.add_argument("--to", metavar="NAME", type=class_name, required=True)
-    relabel.set_defaults(run=change, split=None)
+    relabelling = actions.add_parser("relabel", help="give samples another class")
+    relabelling.add_argument("which", nargs="+", **which)
+    relabelling.add_argument("--to", metavar="NAME", type=class_name, required=True)
+    relabelling.set_defaults(run=relabel)
 
-    for name, split, text in [
-        ("remove", "removed", "leave samples out from now on"),
-        ("restore", "train", "take samples into training, removed ones too"),
-    ]:
-        action = actions.add_parser(name, help=text)
-        action.add_argument("which", nargs="+", **which)
-        action.set_defaults(run=change, split=split)
+    removing = actions.add_parser("remove", help="leave samples out from now on")
+    removing.add_argument("which", nargs="+", **which)
+    removing.set_defaults(run=remove)
+
+    restoring = actions.add_parser("restore", help="return removed samples to their former split")
+    restoring.add_argument("which", nargs="+", **which)
+    about = "for samples that were removed from a store of version 1, which did not note it"
+    restoring.add_argument("--split", choices=("train", "val", "test"), help=about)
+    restoring.set_defaults(run=restore)
 
     adding = actions.add_parser("add", help="add another store, or a logged episode")
     adding.add_argument("source", metavar="FOLDER", type=Path)
@@ -54,11 +56,25 @@ def show(arguments: argparse.Namespace) -> None:
         print(f"{number:>6}  {s.label:<24} {s.split:<8} {s.source:<8} {s.face:>4}  {s.object}")
 
 
-def change(arguments: argparse.Namespace) -> None:
+def relabel(arguments: argparse.Namespace) -> None:
     from activerec_ros.data import editing
 
-    update = {"split": arguments.split} if arguments.split else {"label": arguments.to}
-    print(f"Samples changed: {editing.change(arguments.store, arguments.which, **update)}.")
+    changed = editing.relabel(arguments.store, arguments.which, arguments.to)
+    print(f"Samples changed: {changed}.")
+
+
+def remove(arguments: argparse.Namespace) -> None:
+    from activerec_ros.data import editing
+
+    changed = editing.remove(arguments.store, arguments.which)
+    print(f"Samples changed: {changed}.")
+
+
+def restore(arguments: argparse.Namespace) -> None:
+    from activerec_ros.data import editing
+
+    changed = editing.restore(arguments.store, arguments.which, arguments.split)
+    print(f"Samples changed: {changed}.")
 
 
 def add(arguments: argparse.Namespace) -> None:
@@ -72,4 +88,7 @@ def add(arguments: argparse.Namespace) -> None:
     elif (arguments.source / "1.png").exists():
         raise InputError("a logged episode needs --label, for what it really showed")
     else:
-        print(f"Samples added: {add_store(arguments.store, ViewStore(arguments.source))}.")
+        source = ViewStore(arguments.source)
+        added = add_store(arguments.store, source)
+        known = sum(sample.split != "removed" for sample in source.samples) - added
+        print(f"Samples added: {added}." + f" Already in the store: {known}." * (known > 0))

@@ -1,6 +1,8 @@
 """Looks into a view store, and corrects it. No edit deletes a picture."""
 
-from collections.abc import Sequence
+import logging
+import operator
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -10,19 +12,23 @@ import numpy as np
 from activerec_ros.core.documents import read_manifest
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.listing import Split
+from activerec_ros.core.names import composed
 from activerec_ros.core.preprocess import preprocess
+from activerec_ros.data.duplicates import SampleIndex
 from activerec_ros.data.episode_log import LoggedEpisode
 from activerec_ros.data.picture_files import read_picture
 from activerec_ros.data.store import Sample, ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 
+log = logging.getLogger(__name__)
 _THUMBNAIL, _SHEET_VIEWS, _SHEET_SAMPLES = 96, 16, 200
 
 
 def choose(samples: Sequence[Sample], names: Sequence[str]) -> list[int]:
     """Each name is a class, or else a sample's number."""
     chosen = []
-    for name in names:
+    for name in map(composed, names):
         members = [number for number, sample in enumerate(samples) if sample.label == name]
         number = name.removeprefix("#")
         if not members and not (number.isdecimal() and int(number) < len(samples)):
@@ -46,32 +52,83 @@ def contact_sheet(store: ViewStore, samples: Sequence[int]) -> np.ndarray:
     return np.vstack(rows)
 
 
-def change(folder: Path, names: Sequence[str], **update: str) -> int:
-    """Returns how many samples were named."""
+def relabel(folder: Path, names: Sequence[str], label: str) -> int:
+    return _change(folder, names, lambda sample: sample.relabelled(label))
+
+
+def remove(folder: Path, names: Sequence[str]) -> int:
+    def removed(sample: Sample) -> Sample:
+        if sample.split == "removed":
+            return sample
+        return sample.model_copy(update={"split": "removed", "former_split": sample.split})
+
+    return _change(folder, names, removed)
+
+
+def restore(folder: Path, names: Sequence[str], unrecorded: Split | None = None) -> int:
+    """Each goes back to its former split, or to `unrecorded` if the store does not know that."""
+
+    def restored(sample: Sample) -> Sample:
+        if sample.split != "removed":
+            return sample
+        split = sample.former_split or ("train" if sample.views else unrecorded)
+        if not split:
+            raise InputError(
+                f"an earlier release removed {sample.object} without noting its split: give it "
+                "with --split train, val or test, since training on a test sample spoils scores"
+            )
+        return sample.model_copy(update={"split": split, "former_split": None})
+
+    return _change(folder, names, restored)
+
+
+def _change(folder: Path, names: Sequence[str], edit: Callable[[Sample], Sample]) -> int:
+    """Returns how many samples changed."""
     with closing(_open(folder)) as writer:
-        chosen = choose(writer.samples, names)
-        for number in chosen:
-            sample = writer.samples[number]
-            changes = dict(update)
-            if "label" in update and sample.source == "capture":  # so that `capture` counts it
-                changes["object"] = update["label"] + sample.object.removeprefix(sample.label)
-            writer.samples[number] = sample.model_copy(update=changes)
+        for number in choose(writer.samples, names):
+            writer.samples[number] = edit(writer.samples[number])
+        changed = sum(map(operator.ne, writer.samples, writer.manifest.samples))
         writer.commit(complete=True)
-    return len(chosen)
+    return changed
 
 
 def add_store(folder: Path, source: ViewStore) -> int:
+    """Returns how many samples were new."""
     if source.folder.resolve() == folder.resolve():
         raise InputError("a store cannot be added to itself")
     with closing(_open(folder)) as writer:
         writer.require_rig(source.manifest.rig, source.manifest.size, source.folder)
-        known, before = set(writer.samples), len(writer.samples)
+        store = ViewStore(folder)
+        _require_same_kind(store, source)
+        known = SampleIndex(store)
         for number, sample in enumerate(source.samples):
-            if sample.split != "removed" and not (sample.placement and sample in known):
-                block = source.pictures(number, np.arange(source.grid.views))
+            if sample.split == "removed":
+                continue
+            block = source.pictures(number, np.arange(source.grid.views))
+            if (twin := known.find(sample, block)) is None:
                 writer.add(sample, block, source.between(number))
+            elif (ours := store.samples[twin]).label != sample.label or ours.split != sample.split:
+                log.warning(
+                    "Sample %d (%s, %s) is here already as %d (%s, %s), and stays so.",
+                    *(number, sample.label, sample.split, twin, ours.label, ours.split),
+                )
         writer.commit(complete=True)
-        return len(writer.samples) - before
+        return len(writer.samples) - len(store.samples)
+
+
+def _require_same_kind(store: ViewStore, source: ViewStore) -> None:
+    ours, theirs = store.manifest, source.manifest
+    if (ours.scenes, ours.features) != (theirs.scenes, theirs.features):
+        raise InputError(
+            f"{store.folder} and {source.folder} hold different kinds of data: objects, scenes and "
+            "features of each length need stores of their own"
+        )
+    rendered = all(any(s.source == "render" for s in m.samples) for m in (ours, theirs))
+    if rendered and ours.radius != theirs.radius and not ours.rig.camera.distance_mm:
+        log.warning(
+            "The renders of %s are at another scale: render all meshes at once if size matters.",
+            source.folder,
+        )
 
 
 def add_episode(folder: Path, source: Path, label: str) -> None:
@@ -90,7 +147,9 @@ def add_episode(folder: Path, source: Path, label: str) -> None:
         if any(sample.object == name for sample in writer.samples):
             raise InputError(f"{folder} already has {name}: relabel it if need be")
         seen = tuple(sorted(set(views)))
-        sample = Sample(label=label, object=name, split="train", source="capture", views=seen)
+        sample = Sample(
+            label=composed(label), object=name, split="train", source="capture", views=seen
+        )
         writer.add(sample, pictures[nearest])
         writer.commit(complete=True)
 

@@ -5,13 +5,14 @@ from typing import Any, Final, Literal
 
 import cv2
 import numpy as np
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from activerec_ros.core.documents import Document, member, read_manifest
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.features import MOST_FEATURES
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.listing import Split
+from activerec_ros.core.names import composed
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.rig import Rig
 
@@ -41,6 +42,12 @@ class Sample(Document):
     former_split: Split | None = None
     """Of a removed sample. Version 1 did not record it."""
 
+    def relabelled(self, label: str) -> "Sample":
+        update = {"label": composed(label)}
+        if self.source == "capture" and self.views is None:  # so that `capture` counts it
+            update["object"] = composed(label) + self.object.removeprefix(self.label)
+        return self.model_copy(update=update)
+
 
 class StoreManifest(Document):
     format: Literal["view store"] = "view store"
@@ -59,6 +66,12 @@ class StoreManifest(Document):
     features: int | None = Field(None, ge=1, le=MOST_FEATURES)
     """Each picture is really this many numbers; see `core.features`."""
     samples: list[Sample] = []
+
+    @field_validator("samples")
+    @classmethod
+    def _one_spelling(cls, samples: list[Sample]) -> list[Sample]:
+        """Version 1 may hold a label in two Unicode forms."""
+        return [s if s.label == composed(s.label) else s.relabelled(s.label) for s in samples]
 
     @model_validator(mode="after")
     def _layout_covers_rig(self) -> "StoreManifest":
