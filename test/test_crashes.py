@@ -2,7 +2,9 @@
 
 import resource
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 from commands import ACTIVEREC, activerec
 from deployment import conversation
@@ -87,6 +89,22 @@ def test_capture_keeps_every_whole_placement_and_goes_on(workshop, mishap):
     assert "placements added: 1;" in activerec(*line, 2, input="\n").stdout
     assert (ViewStore(store).blocks[0] == first).all()
     assert (store / "pictures.bin").stat().st_size == 2 * first.nbytes
+
+
+def test_a_killed_import_takes_its_workers_with_it(rendering, tmp_path):
+    line = *ACTIVEREC, *map(str, (*rendering[0], tmp_path, "--placements", 100))
+    with psutil.Popen(line, stderr=subprocess.DEVNULL) as process:
+        while not ((tmp_path / "pictures.bin").exists() and process.children()):
+            with pytest.raises(psutil.TimeoutExpired):
+                process.wait(0.01)
+        workers = process.children(recursive=True)
+        process.kill()
+
+    def running(worker):
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() != psutil.STATUS_ZOMBIE
+
+    until(lambda: not any(map(running, workers)))
 
 
 def test_a_first_write_that_was_cut_short_does_not_block_the_folder(rendering, tmp_path):

@@ -1,6 +1,9 @@
 """Spreads work over this machine's cores, or over a Dask cluster."""
 
 import logging
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -16,7 +19,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 _TASKS_AHEAD, _WAITING_BYTES = (2, 64), 1 << 30
 """For each worker, and in all. Results wait in memory while an earlier task is still running."""
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _WATCH_SECONDS = 10, 0.2
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -76,7 +79,20 @@ class Workers(ExitStack):
     def _pool(self) -> Executor:
         if self._cluster:
             return self._cluster.get_executor(pure=False)
-        return loky.get_reusable_executor(env=_ONE_THREAD)
+        return loky.get_reusable_executor(
+            env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),)
+        )
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _attempt(work: Callable[[Task], Result], task: Task) -> Result | InputError:
