@@ -57,7 +57,7 @@ setup(
             "charset-normalizer",
             "DracoPy",
             "loky>=3.5",
-            "lxml",
+            "lxml>=5",
             "networkx",
             "pybullet>=3.2.6",
             "pycollada",

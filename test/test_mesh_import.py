@@ -1,11 +1,14 @@
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import trimesh
 from commands import activerec
+from rigs import turntable
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.placement import Placement
 from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data import importing
 from activerec_ros.data.importing import Destination
@@ -45,6 +48,68 @@ def test_parts_keep_their_relative_sizes(tmp_path):
 def test_category_sets_and_mixed_units_are_normalised(tmp_path, radii):
     first, second = areas(tmp_path, radii)
     assert first == pytest.approx(second, rel=0.05)
+
+
+@pytest.mark.parametrize(("unit", "radius"), [("mm", 25.4), ("in", 1)])
+def test_stated_units_are_honoured_beside_meshes_that_state_none(
+    tmp_path, monkeypatch, unit, radius
+):
+    monkeypatch.setattr(Placement, "random", lambda *_, **__: Placement())
+    source = write_balls(tmp_path / "in", {"a.stl": radius, "b.3mf": 25.4, "c.glb": 0.0254})
+    import_meshes(source, Destination(tmp_path / "out"), replace(SETTINGS, unit=unit, up="z"))
+    store = ViewStore(tmp_path / "out")
+    assert store.manifest.radius == pytest.approx(25.4)
+    assert np.abs(store.blocks.astype(int) - store.blocks[0]).mean() < 0.1
+
+
+def test_renders_for_a_real_camera_are_few_and_fine_and_fit_it(tmp_path, caplog):
+    rig = turntable(views={"azimuths": 1, "elevations": [0]}, camera={"distance_mm": 200})
+    source = write_balls(tmp_path / "in", {"metres.glb": 0.02, "millimetres.glb": 20})
+    import_meshes(source, Destination(tmp_path / "out"), RenderSettings(rig))
+    blocks = ViewStore(tmp_path / "out").blocks
+    assert blocks.shape == (2 * 12, 1, 224, 224, 3)
+    assert np.abs(blocks[0].astype(int) - blocks[12]).mean() < 0.1
+    assert "millimetres.glb fits the camera only in mm" in caplog.text
+
+
+def test_whatever_is_not_drawn_is_named(tmp_path, caplog):
+    source = write_balls(tmp_path / "in", {"a/a.obj": 1, "b/speck.stl": 1e-6})
+    (source / "a/a.obj").write_text("mtllib gone.mtl\n" + (source / "a/a.obj").read_text())
+    for name in ("a/other.fbx", "a/skin.png", "c/photo.jpg", "d/part.SLDPRT"):
+        (source / name).parent.mkdir(exist_ok=True)
+        (source / name).touch()
+    (source / "a/link.stl").symlink_to("nowhere")
+    settings = replace(SETTINGS, scale="keep")
+    (skipped,) = import_meshes(source, Destination(tmp_path / "out"), settings)
+    assert "speck.stl shows in no view" in skipped
+    assert ViewStore(tmp_path / "out").classes == ["a"]
+    for named in ("a/other.fbx", "a/link.stl", "d/part.SLDPRT", "meshes: c, d", "gone.mtl"):
+        assert named in caplog.text
+    assert "skin.png" not in caplog.text
+
+
+def test_folders_in_two_unicode_forms_are_one_class(tmp_path):
+    source = write_balls(tmp_path, {"k\u00e4se/a.stl": 1, "ka\u0308se/a.stl": 1})
+    assert [file.label for file in find_meshes(source)] == ["k\u00e4se"] * 2
+
+
+@pytest.mark.parametrize("name", ["a/a.stl", "a/skin.png"])
+def test_an_import_does_not_resume_after_an_edit_that_keeps_size_and_date(tmp_path, name):
+    source = write_balls(tmp_path, {"a/a.stl": 1})
+    (source / "a/skin.png").write_bytes(bytes(200))
+
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        import_meshes(source, Destination(source / "out", interrupt), SETTINGS)
+    content, before = (source / name).read_bytes(), (source / name).stat()
+    (source / name).write_bytes(content[:96] + b"edit" + content[100:])
+    os.utime(source / name, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(InputError, match="begun with other files"):
+        import_meshes(source, Destination(source / "out"), SETTINGS)
+    (source / name).write_bytes(content)
+    assert import_meshes(source, Destination(source / "out"), SETTINGS) == []
 
 
 def test_splits_are_by_object_unless_a_class_has_only_one(tmp_path):

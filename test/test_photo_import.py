@@ -93,6 +93,30 @@ def test_a_wrong_pattern_gets_a_message_and_no_store(tmp_path, pattern, message)
     assert not (tmp_path / "out").exists()
 
 
+def test_a_list_from_another_system_finds_its_files_and_makes_one_class_of_a_name(tmp_path):
+    for stop in range(4):
+        photograph(tmp_path / "ka\u0308se" / f"{stop}.PNG", 50 * stop)
+    labels = ["k\u00e4se", "ka\u0308se"] * 2
+    rows = [f"k\u00e4se\\{stop}.png,{label},{stop}" for stop, label in enumerate(labels)]
+    text = "\n".join(["Shoot of Monday", "file,label,index", *rows, "Total,4,6"])
+    (tmp_path / "list.csv").write_text(text, encoding="utf-8")
+    photos = photos_by_table(tmp_path, tmp_path / "list.csv")
+    assert import_photos(photos, tmp_path / "out", None, 16) == []
+    store = ViewStore(tmp_path / "out")
+    assert store.classes == ["k\u00e4se"]
+    assert store.blocks[0, :, 0, 0, 0].tolist() == [0, 50, 100, 150]
+
+
+def test_a_linked_class_is_read_and_files_of_another_kind_are_named(tmp_path, caplog):
+    photograph(tmp_path / "elsewhere/0.png")
+    (tmp_path / "in/b").mkdir(parents=True)
+    (tmp_path / "in/b/0.heic").touch()
+    (tmp_path / "in/a").symlink_to(tmp_path / "elsewhere")
+    (photo,) = photos_by_pattern(tmp_path / "in", "{label}/{index}.png")
+    assert photo.shoot.label == "a"
+    assert "b/0.heic" in caplog.text
+
+
 def turntable(folder, elevations="[22]", crop=1):
     (folder / "rig.yaml").write_text(
         f"views: {{azimuths: 4, elevations: {elevations}}}\ncamera: {{crop: {{side: {crop}}}}}\n"

@@ -62,6 +62,8 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     [
         b"azimuth,elevation\n0,10.5\n45,10.5\n315,40\n",
         b'\xef\xbb\xbfAzimuth; Elevation;Note\r\n0;"10,5";low\r\n\r\n45;10,5;\r\n315;40;\r\n;;\r\n',
+        b"Pan, tilt\n\nName;Azimuth (deg);Elevation\na;0;10,5\nb;45;10,5\nc;315;40\nTotal;360;61\n",
+        "azimuth,elevation\n0°,10.5°\n45,10.5\nAzimuth,Elevation\n315,40\nSum:,61\n".encode(),
     ],
 )
 def test_listed_viewpoints_allow_any_view_within_sixty_degrees(tmp_path, table):
@@ -83,11 +85,21 @@ def test_listed_viewpoints_allow_any_view_within_sixty_degrees(tmp_path, table):
         (b"azimuth,elevaton\n0,0\n", "unknown column 'elevaton'"),
         (b"azimuth,elevation,safe_to\n0,0,2\n30,0,7\n", "safe_to names '7'"),
         ("azimuth,elevation\n0,0\n".encode("utf-16"), "CSV UTF-8"),
+        (b"azimuth,elevation\n0,10\n20,10\n30,10\n50,30\n", "line 5 holds the totals"),
+        (b"name,azimuth,elevation\na,-30,20\nb,30,20\nInsgesamt,0,40\n", "line 4 holds the totals"),
+        pytest.param(
+            b"azimuth,elevation\n" + 100_000 * b"0,0\n" + b'"', "more than 1,000 rows", id="long"
+        ),
     ],
 )
 def test_a_bad_table_is_named(tmp_path, table, message):
     with pytest.raises(InputError, match=message):
         _ = load(tmp_path, PAN_TILT, table).rig
+
+
+@pytest.mark.parametrize("rows", [b"0,0\n20,0\n40,0\n60,0\n", b"0,0\n30,0\n0,30\n30,30\n"])
+def test_a_grid_that_adds_up_by_chance_keeps_its_last_viewpoint(tmp_path, rows):
+    assert len(load(tmp_path, PAN_TILT, b"azimuth,elevation\n" + rows).rig.views.points) == 4
 
 
 def test_a_rig_differs_by_what_it_sees_and_not_by_its_speeds():

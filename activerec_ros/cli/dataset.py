@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_setting
 from activerec_ros.core.files import locked, require_unused
+from activerec_ros.core.names import folded
 from activerec_ros.nodes.settings import SEED, UP, Setting
 
 if TYPE_CHECKING:
@@ -35,9 +36,7 @@ def register(commands: Any) -> None:
             choices=("auto", "keep", "normalize"),
         ),
         UP,
-        Setting(
-            "unit", "mm", "of the meshes, if the rig gives a distance", choices=("mm", "m", "in")
-        ),
+        Setting("unit", "mm", "of the meshes that state none", choices=("mm", "cm", "m", "in")),
     ):
         add_setting(meshes, setting)
     meshes.set_defaults(run=render_meshes)
@@ -171,6 +170,10 @@ def _summarize(out: Path, skipped: list[str], what: str) -> None:
     for message in skipped:
         log.warning("Skipped: %s", message)
     store = ViewStore(out)
+    spellings: dict[str, str] = {}
+    for label in store.classes:
+        if (other := spellings.setdefault(folded(label).strip(), label)) != label:
+            log.warning("%r and %r are two classes; `samples relabel` joins them.", other, label)
     train, val, test = len(store.split("train")), len(store.split("val")), len(store.split("test"))
     print(
         f"{out}: {len(store.classes)} classes and {store.grid.views} views; "

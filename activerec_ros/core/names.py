@@ -6,3 +6,8 @@ import unicodedata
 def composed(text: str) -> str:
     """macOS and some keyboards write an accent as a character of its own, which looks the same."""
     return unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """As Windows and macOS compare the names of files."""
+    return composed(text).casefold()

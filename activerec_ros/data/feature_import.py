@@ -11,7 +11,14 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.features import MOST_FEATURES, features_as_picture, picture_side
 from activerec_ros.core.listing import ClassFile, find_class_files
 from activerec_ros.core.rig import Rig
-from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
+from activerec_ros.data.importing import (
+    Batch,
+    Blocks,
+    Destination,
+    fill_store,
+    fingerprint,
+    plan_samples,
+)
 from activerec_ros.data.store import StoreManifest
 from activerec_ros.data.store_writer import require_new_or_unfinished
 
@@ -21,7 +28,7 @@ _FILES_THAT_SET_THE_LENGTH = 25
 def import_features(source: Path, out: Destination, rig: Rig, seed: int = 0) -> list[str]:
     """Returns one message for each array that was left out."""
     files = find_class_files(source.absolute(), (".npy",), "arrays")
-    job = fingerprint((rig, seed), files)
+    job = fingerprint((rig, seed), source, (file.path for file in files))
     require_new_or_unfinished(out.folder, job)
     lengths = Counter[int]()
     for file in files[:_FILES_THAT_SET_THE_LENGTH]:
@@ -33,12 +40,12 @@ def import_features(source: Path, out: Destination, rig: Rig, seed: int = 0) -> 
     return fill_store(out, manifest, plan, partial(_pack, rig=rig, length=length))
 
 
-def _pack(batch: Batch[ClassFile], rig: Rig, length: int) -> np.ndarray:
+def _pack(batch: Batch[ClassFile], rig: Rig, length: int) -> Blocks:
     features = _read(batch.file.path, rig)
     if features.shape[1] != length:
         raise InputError(f"{batch} has {features.shape[1]} features, and the others have {length}")
     try:
-        return features_as_picture(features[None])
+        return Blocks(features_as_picture(features[None]))
     except InputError as error:
         raise InputError(f"{batch}: {error}") from None
 

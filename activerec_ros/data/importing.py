@@ -1,17 +1,19 @@
 """Fills a view store from files, each of which can be put down many times. Resumable."""
 
+import hashlib
 import logging
+import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from activerec_ros.core.bundle import checksum
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import ClassFile
 from activerec_ros.core.placement import Placement
@@ -23,6 +25,7 @@ from activerec_ros.data.workers import Workers
 log = logging.getLogger(__name__)
 File = TypeVar("File", bound=ClassFile)
 _PLACEMENTS_PER_TASK, _BYTES_PER_TASK = 10, 1 << 24
+_BYTES_PER_READ = 1 << 20
 _COMMIT_SECONDS, _SAMPLES_PER_COMMIT_SECOND = 10, 2000
 """A commit rewrites the whole manifest, so they get rarer as it grows."""
 
@@ -42,6 +45,14 @@ class Batch(Generic[File]):
         return [sample.placement or Placement() for sample in self.samples]
 
 
+class Blocks(NamedTuple):
+    """What a worker made of a batch."""
+
+    pictures: np.ndarray
+    remark: str = ""
+    """For the user, who does not see a worker's log."""
+
+
 @dataclass(frozen=True)
 class Destination:
     folder: Path
@@ -49,8 +60,15 @@ class Destination:
     workers: Workers = field(default_factory=Workers)
 
 
-def fingerprint(settings: object, files: Sequence[ClassFile]) -> str:
-    return checksum(repr((settings, [(f.name, f.path.stat().st_size) for f in files])).encode())
+def fingerprint(settings: object, source: Path, paths: Iterable[Path]) -> str:
+    """Of the files' names and contents, since an edit may keep the size and even the date."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for path in paths:
+        digest.update(os.fsencode(path.relative_to(source.absolute())))
+        with suppress(OSError), path.open("rb") as file:  # the import names what it cannot read
+            for chunk in iter(partial(file.read, _BYTES_PER_READ), b""):
+                digest.update(chunk)
+    return digest.hexdigest()
 
 
 def plan_samples(
@@ -88,12 +106,12 @@ def fill_store(
     out: Destination,
     manifest: StoreManifest,
     plan: Iterator[Batch[File]],
-    make_blocks: Callable[[Batch[File]], np.ndarray],
+    make_blocks: Callable[[Batch[File]], Blocks],
 ) -> list[str]:
     """Returns one message for each file that was left out."""
     block_bytes = int(np.prod(manifest.block_shape))
     step = max(1, min(_BYTES_PER_TASK // block_bytes, _PLACEMENTS_PER_TASK))
-    skipped = []
+    skipped, remarks = [], {""}
     with closing(StoreWriter(out.folder, manifest)) as writer:
         stored = Counter(sample.object for sample in writer.samples)
         if stored:
@@ -108,7 +126,10 @@ def fill_store(
             if isinstance(blocks, InputError):
                 skipped.append(str(blocks))
             else:
-                for sample, block in zip(tasks[number].samples, blocks, strict=True):
+                if blocks.remark not in remarks:
+                    log.warning(blocks.remark)
+                    remarks.add(blocks.remark)
+                for sample, block in zip(tasks[number].samples, blocks.pictures, strict=True):
                     writer.add(sample, block)
             out.progress((number + 1) / len(tasks))
             pause = _COMMIT_SECONDS + len(writer.samples) // _SAMPLES_PER_COMMIT_SECOND

@@ -2,27 +2,38 @@
 
 import logging
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.listing import walk
 from activerec_ros.core.placement import Placement, framed_radius_mm
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Camera, Rig
-from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
-from activerec_ros.data.mesh_sizes import Scale, common_radius, true_radius
+from activerec_ros.data.importing import (
+    Batch,
+    Blocks,
+    Destination,
+    fill_store,
+    fingerprint,
+    plan_samples,
+)
+from activerec_ros.data.mesh_sizes import Scale, Size, common_radius, common_unit, true_radius
 from activerec_ros.data.splits import SAMPLES_PER_CLASS
 from activerec_ros.data.store import PART_SIZE, StoreManifest
 from activerec_ros.data.store_writer import require_new_or_unfinished
 from activerec_ros.data.workers import Workers
-from activerec_ros.sim.catalog import MeshFile, UpChoice, find_meshes
+from activerec_ros.sim.catalog import ASSET_SUFFIXES, MeshFile, UpChoice, find_meshes
 
 log = logging.getLogger(__name__)
 _SIZE = 64
+_BLANK = 250
+"""A sample with no darker pixel shows only the white background."""
 _SAMPLES_PER_CLASS_FOR_A_CAMERA = 12
 
 
@@ -38,13 +49,18 @@ class RenderSettings:
     up: UpChoice = "auto"
     seed: int = 0
     unit: str = "mm"
-    """Of the meshes; it matters only if the rig gives its camera's distance."""
+    """Of the meshes that state none."""
 
 
 def import_meshes(source: Path, out: Destination, settings: RenderSettings) -> list[str]:
     """Returns one message for each mesh that was left out."""
     files = find_meshes(source.absolute(), settings.up)
-    job = fingerprint(settings, files)
+    assets = (
+        path
+        for path in walk(source.absolute())
+        if path.suffix.lower() in ASSET_SUFFIXES and path.parent.resolve() != out.folder.resolve()
+    )
+    job = fingerprint(settings, source, chain((file.path for file in files), assets))
     require_new_or_unfinished(out.folder, job)
     files, radius, skipped = _measure(files, settings, out.workers)
     layout, axes = distinct_pictures(ViewGrid(settings.rig))
@@ -84,32 +100,41 @@ def _measure(
     if scale == "normalize" or categories:
         log.info("Each mesh fills the picture.")
         return files, None, []
-    results = list(zip(files, workers.map(_radius, [file.path for file in files]), strict=True))
-    radii = {file: radius for file, radius in results if not isinstance(radius, InputError)}
+    results = list(zip(files, workers.map(_size, [file.path for file in files]), strict=True))
+    sizes = {file: size for file, size in results if not isinstance(size, InputError)}
     skipped = [str(error) for _, error in results if isinstance(error, InputError)]
-    if not radii:
+    if not sizes:
         raise InputError(f"no mesh could be read. {skipped[0]}")
+    unit, scales = common_unit(sizes, settings.unit, framed)
+    radii = {replace(f, scale=scales[f]): scales[f] * size.radius for f, size in sizes.items()}
     if framed:
-        return list(radii), true_radius(framed, max(radii.values()), settings.unit), skipped
+        return list(radii), true_radius(framed, max(radii.values()), unit), skipped
     radius, reason = common_radius([(file.label, radius) for file, radius in radii.items()], scale)
     log.info(reason)
     return list(radii), radius, skipped
 
 
-def _radius(path: Path) -> float:
+def _size(path: Path) -> Size:
     from activerec_ros.sim.meshes import load_mesh
 
-    return load_mesh(path).radius
+    mesh = load_mesh(path)
+    return Size(mesh.radius, mesh.unit_mm)
 
 
 def _render(
     batch: Batch[MeshFile], camera: Camera, size: int, radius: float | None, axes: np.ndarray
-) -> np.ndarray:
+) -> Blocks:
     from activerec_ros.sim.meshes import load_mesh
     from activerec_ros.sim.renderer import Renderer
 
     mesh = load_mesh(batch.file.path, batch.file.up)
-    with closing(Renderer(mesh, camera, size, radius)) as renderer:
-        return np.array(
+    with closing(Renderer(mesh, camera, size, radius and radius / batch.file.scale)) as renderer:
+        blocks = np.array(
             [[preprocess(renderer.frame(p, a), size) for a in axes] for p in batch.placements]
         )
+    if (blocks.reshape(len(blocks), -1).min(axis=1) > _BLANK).any():
+        raise InputError(
+            f"{batch} shows in no view: it is too small, too thin or out of the picture. Check its "
+            "unit, and --scale"
+        )
+    return Blocks(blocks, mesh.remark)

@@ -13,7 +13,14 @@ from activerec_ros.core.listing import ClassFile, find_class_files
 from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.rig import Rig
-from activerec_ros.data.importing import Batch, Destination, fill_store, fingerprint, plan_samples
+from activerec_ros.data.importing import (
+    Batch,
+    Blocks,
+    Destination,
+    fill_store,
+    fingerprint,
+    plan_samples,
+)
 from activerec_ros.data.picture_files import (
     PICTURE_SUFFIXES,
     brightest_word,
@@ -45,7 +52,7 @@ class PanoramaSettings:
 def import_panoramas(source: Path, out: Destination, settings: PanoramaSettings) -> list[str]:
     """Returns one message for each picture that was left out."""
     files = find_class_files(source.absolute(), PICTURE_SUFFIXES, "panoramas", _SUN360_GROUPS)
-    job = fingerprint(settings, files)
+    job = fingerprint(settings, source, (file.path for file in files))
     require_new_or_unfinished(out.folder, job)
     manifest = StoreManifest.for_photographs(settings.rig, settings.size, job, scenes=True)
 
@@ -66,7 +73,7 @@ def import_panoramas(source: Path, out: Destination, settings: PanoramaSettings)
     return [*skipped.values(), *fill_store(out, manifest, plan, cut)]
 
 
-def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int) -> np.ndarray:
+def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int) -> Blocks:
     panorama, side = read_picture(batch.file.path, bits), size * _OVERSAMPLING
     height, width, _ = panorama.shape
     if abs(width / height / 2 - 1) > _ASPECT_TOLERANCE:
@@ -86,7 +93,7 @@ def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int) -> np.ndarray:
             for x, y in zip(columns, rows, strict=True)
         )
         blocks.append([preprocess(frame, size) for frame in frames])
-    return np.array(blocks)
+    return Blocks(np.array(blocks))
 
 
 @lru_cache(1)

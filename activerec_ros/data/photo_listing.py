@@ -3,13 +3,14 @@
 import logging
 import re
 import string
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.listing import SPLIT_NAMES, Split
+from activerec_ros.core.listing import SPLIT_NAMES, Split, name_passed_over, walk
+from activerec_ros.core.names import composed, folded
 from activerec_ros.core.tables import Row, read_rows
 from activerec_ros.data.picture_files import PICTURE_SUFFIXES
 
@@ -36,25 +37,34 @@ class Photo:
 
 
 def photos_by_pattern(source: Path, pattern: str) -> list[Photo]:
-    expression, rows, strays = _compile(pattern), [], []
-    for path in sorted(source.rglob("*")):
+    expression, rows, strays = _compile(composed(pattern)), [], []
+    for path in walk(source):
         name = path.relative_to(source).as_posix()
-        if re.search(r"(^|/)(\.|__MACOSX)", name) or not path.is_file():
-            continue
-        if match := expression.fullmatch(name):
+        if match := expression.fullmatch(composed(name)):
             rows.append(Row(match.groupdict() | {"file": name}, str(path)))
-        elif path.suffix.lower() in PICTURE_SUFFIXES:
+        else:
             strays.append(name)
     if not rows:
+        strays.sort(key=lambda name: not name.lower().endswith(PICTURE_SUFFIXES))
         example = f", such as {strays[0]}" if strays else ""
         raise InputError(f"{pattern} fits no picture in {source}{example}: give --pattern or --csv")
-    if strays:
-        log.warning("%d pictures do not fit the pattern, such as %s.", len(strays), strays[0])
+    name_passed_over(strays, "not fitting the pattern")
     return _photos(source, rows)
 
 
 def photos_by_table(source: Path, table: Path) -> list[Photo]:
-    return _photos(source, read_rows(table, ["file", "label"], [*_TEXTS[1:], *_NUMBERS], "file"))
+    rows = read_rows(table, ["file", "label"], [*_TEXTS[1:], *_NUMBERS], key="file")
+    photos = _photos(source, rows)
+    if absent := {photo.path for photo in photos if not photo.path.exists()}:
+        on_disk = {folded(str(path)): path for path in walk(source)}
+        found = {path: on_disk.get(folded(str(path)), path) for path in absent}
+        photos = [replace(photo, path=found.get(photo.path, photo.path)) for photo in photos]
+    shoots = Counter(path for path, _ in {(photo.path, photo.shoot) for photo in photos})
+    if shared := [path for path, count in shoots.items() if count > 1]:
+        log.warning(
+            "%s gives %d files to several shoots, such as %s.", table, len(shared), min(shared)
+        )
+    return photos
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.pixels import bit_depth, to_bytes
@@ -93,7 +93,7 @@ def require_depth(brightest: int, bits: int, what: object) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     try:
         if path.stat().st_size > _MOST_FILE_BYTES:
             raise InputError(f"{path} is larger than 256 MiB: scale it down")
@@ -109,20 +109,20 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise
     except FileNotFoundError:
         raise InputError(f"{path} does not exist") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{path} cannot be read as a picture") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{path} cannot be read as a picture ({error})") from None
 
 
-def _header(image: Image.Image) -> Header:
+def _header(image: ImageFile.ImageFile) -> Header:
     shape = image.height, image.width
     if isinstance(image, TiffImagePlugin.TiffImageFile):  # its readers follow the tag themselves
         return Header(shape, 1, max(image.tag_v2.get(ExifTags.Base.BitsPerSample, [1])) > 8)
     # Pillow would cut 16-bit colour down to 8 bits, and only its decoder's arguments show that.
     deep = image.mode[0] in "IF" or any(";16B" in str(tile[3]) for tile in image.tile)
     # The base class reads the header alone, where a PNG's own method would decode all of it.
-    tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     return Header(shape, tag if tag in range(1, 9) else 1, deep)
 
 

@@ -17,8 +17,13 @@ from activerec_ros.data.store import BETWEEN, PICTURES, VERSION, Sample, StoreMa
 def require_new_or_unfinished(folder: Path, job: str) -> None:
     if (folder / MANIFEST).is_file():
         manifest = read_manifest(StoreManifest, folder)
-        if not manifest.complete and manifest.job == job:
-            return
+        if not manifest.complete:
+            if manifest.job == job:
+                return
+            raise InputError(
+                f"{folder} was begun with other files or options, and is never replaced: repeat "
+                "those to resume, or remove it"
+            )
     require_unused(folder)
 
 

@@ -7,9 +7,10 @@ from typing import Literal
 
 from activerec_ros.core.listing import ClassFile, find_class_files
 
-UpAxis = Literal["y", "z"]
+UpAxis = Literal["x", "y", "z"]
 UpChoice = Literal["auto", "y", "z"]
-_SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".dae", ".step", ".stp")
+_SUFFIXES = (".obj", ".stl", ".ply", ".off", ".glb", ".gltf", ".dae", ".3mf", ".step", ".stp")
+ASSET_SUFFIXES = (".mtl", ".bin", ".png", ".jpg", ".jpeg", ".bmp", ".tga", ".tif", ".tiff", ".webp")
 _SHAPENET = re.compile(r"\d{8}/[^/]+/(models/model_normalized|model)\.obj")
 _MODELNET = re.compile(r"([^/]+)/(train|test)/\1_\d+\.off")
 
@@ -17,6 +18,8 @@ _MODELNET = re.compile(r"([^/]+)/(train|test)/\1_\d+\.off")
 @dataclass(frozen=True)
 class MeshFile(ClassFile):
     up: UpAxis
+    scale: float = 1.0
+    """Brings the loaded mesh to the unit of the others."""
 
     @property
     def from_category_set(self) -> bool:
@@ -25,7 +28,7 @@ class MeshFile(ClassFile):
 
 
 def find_meshes(source: Path, up: UpChoice = "auto") -> list[MeshFile]:
-    files = find_class_files(source, _SUFFIXES, "meshes")
+    files = find_class_files(source, _SUFFIXES, "meshes", companions=ASSET_SUFFIXES)
     return [MeshFile(**vars(file), up=_up(file) if up == "auto" else up) for file in files]
 
 
@@ -33,5 +36,6 @@ def _up(file: ClassFile) -> UpAxis:
     suffix = file.path.suffix.lower()
     if suffix == ".dae":  # COLLADA is Y-up unless its header says otherwise
         with file.path.open("rb") as content:
-            return "z" if b"Z_UP" in content.read(1 << 16) else "y"
-    return "y" if suffix == ".glb" or _SHAPENET.fullmatch(file.name) else "z"
+            header = content.read(1 << 16)
+        return "z" if b"Z_UP" in header else "x" if b"X_UP" in header else "y"
+    return "y" if suffix in (".glb", ".gltf") or _SHAPENET.fullmatch(file.name) else "z"

@@ -4,7 +4,6 @@ import io
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import trimesh
@@ -12,11 +11,20 @@ from PIL import Image
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.sim.catalog import UpAxis
+from activerec_ros.sim.formats.assets import MAX_FILE_BYTES, Assets
+from activerec_ros.sim.formats.dae import read_dae
+from activerec_ros.sim.formats.gltf import read_gltf
+from activerec_ros.sim.formats.obj import read_obj
+from activerec_ros.sim.formats.parts import Model, Part, parts_of
 
-MAX_FILE_BYTES = 1 << 30
 GREY = (0.85, 0.85, 0.85)
-_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-_PALETTE_LEVELS = 32
+_TO_Z_UP = {
+    "x": np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]),
+    "y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "z": np.eye(3),
+}
+_READERS = {"obj": read_obj, "gltf": read_gltf, "glb": read_gltf, "dae": read_dae}
+_PALETTE_LEVELS, _TEXTURE_SIDE = 32, 512
 
 
 @dataclass(frozen=True)
@@ -35,80 +43,87 @@ class Surface:
 
 @dataclass(frozen=True)
 class Mesh:
+    """Lengths are in millimetres if the file states its unit, and as they were written if not."""
+
     surfaces: list[Surface]
     radius: float
-    """Of the bounding sphere, in the file's unit."""
+    """Of the bounding sphere."""
+    unit_mm: float | None = None
+    """The unit that the file states."""
+    remark: str = ""
+    """For the user, if materials or textures were lost."""
 
 
 def load_mesh(path: Path, up: UpAxis = "z") -> Mesh:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than 1 GiB: export it with fewer faces")
+    assets = Assets(path)
     try:
-        parts = [
-            p for p in _read_scene(path).dump() if isinstance(p, trimesh.Trimesh) and len(p.faces)
-        ]
-        surfaces = [_surface(part) for part in parts]
-    except Exception as error:  # trimesh's readers raise whatever a broken file trips over
+        model = _read(path, assets)
+        textures = {id(p.texture): p.texture for p in model.parts if p.texture is not None}
+        reduced = {key: _reduced(texture) for key, texture in textures.items()}
+        surfaces = [_surface(part, reduced.get(id(part.texture))) for part in model.parts]
+    except Exception as error:  # the readers raise whatever a broken file trips over
         raise InputError(
             f"{path} cannot be read as a mesh ({type(error).__name__}: {error})"
         ) from None
     if not surfaces:
         raise InputError(f"{path} holds no faces")
     points = np.concatenate([surface.triangles.reshape(-1, 3) for surface in surfaces])
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    radius = float(np.linalg.norm(points - centre, axis=1).max())
+    centre, scale = (points.min(axis=0) + points.max(axis=0)) / 2, model.unit_mm or 1
+    radius = scale * float(np.linalg.norm(points - centre, axis=1).max())
     if not 0 < radius < np.inf:
         raise InputError(f"{path} has no size, or coordinates that are not numbers")
-    upright = _Y_UP_TO_Z_UP if up == "y" else np.eye(3)
-    return Mesh([replace(s, triangles=(s.triangles - centre) @ upright) for s in surfaces], radius)
+    upright = scale * _TO_Z_UP[up]
+    surfaces = [replace(s, triangles=(s.triangles - centre) @ upright) for s in surfaces]
+    lost = ", ".join(dict.fromkeys(assets.lost))
+    remark = lost and f"{path} is drawn without what is missing or unreadable: {lost}."
+    return Mesh(surfaces, radius, model.unit_mm, remark)
 
 
-def _read_scene(path: Path) -> trimesh.Scene:
-    kind = path.suffix.lower()[1:]
-    content = path.read_bytes()
+def _read(path: Path, assets: Assets) -> Model:
+    kind, content = path.suffix.lower()[1:], path.read_bytes()
+    if kind in _READERS:
+        return _READERS[kind](content, assets)
     if kind == "off":  # ModelNet40 glues the counts to the header
         content = re.sub(rb"^OFF(?=\d)", b"OFF\n", content)
-    if kind in ("step", "stp"):
-        scene = trimesh.load_scene(io.BytesIO(content), "step", process=False)
-        return scene.apply_scale(1000)  # it comes in metres, whatever the file's own unit
-    # ShapeNet keeps its textures outside the mesh's own folder.
-    resolver = trimesh.resolvers.FilePathResolver(str(path), allow_anywhere=True)
-    return trimesh.load_scene(io.BytesIO(content), kind, resolver=resolver, process=False)
+    scene = trimesh.load_scene(io.BytesIO(content), kind, resolver=assets, process=False)
+    if kind in ("step", "stp"):  # it comes in metres, whatever the file's own unit
+        return Model(parts_of(scene.apply_scale(1000)), unit_mm=1.0)
+    unit = scene.units if kind == "3mf" else None
+    return Model(parts_of(scene), unit and trimesh.units.unit_conversion(unit, "mm"))
 
 
-def _surface(part: trimesh.Trimesh) -> Surface:
-    plain = Surface(np.array(part.triangles), closed=_is_closed(part))
-    visual: Any = part.visual
-    if visual.kind in ("face", "vertex"):
-        return _with_palette(plain, visual.face_colors[:, :3])
-    if visual.kind != "texture":
-        return plain
-    material = visual.material
-    if isinstance(material, trimesh.visual.material.PBRMaterial):
-        image, tint = material.baseColorTexture, material.baseColorFactor
-    else:
-        # trimesh invents a dark material, and a 2x2 image, where the file names none.
-        image, tint = material.image, material.diffuse
-        image = None if image is not None and image.size == (2, 2) else image
-        tint = None if (tint == trimesh.visual.DEFAULT_COLOR).all() else tint
-    if image is not None and visual.uv is not None:
-        texture = image.convert("RGB")
-        texture.thumbnail((512, 512))
-        return replace(plain, colour=(1, 1, 1), texture=texture, uv=visual.uv[part.faces])
-    return plain if tint is None else replace(plain, colour=tuple(tint[:3] / 255))
+def _reduced(texture: Image.Image) -> Image.Image:
+    if texture.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
+        texture = Image.fromarray((np.asarray(texture) >> 8).astype(np.uint8))
+    texture = texture.convert("RGB")
+    texture.thumbnail((_TEXTURE_SIDE, _TEXTURE_SIDE))
+    return texture
+
+
+def _surface(part: Part, texture: Image.Image | None) -> Surface:
+    plain = Surface(part.triangles, closed=_is_closed(part.triangles))
+    tint = (1.0, 1.0, 1.0) if part.colour is None else tuple(part.colour.tolist())
+    if texture is not None:
+        return replace(plain, colour=tint, texture=texture, uv=part.uv)
+    if part.face_colours is not None:
+        return _with_palette(plain, np.rint(255 * (part.face_colours * tint).clip(0, 1)))
+    return plain if part.colour is None else replace(plain, colour=tint)
 
 
 def _with_palette(surface: Surface, colours: np.ndarray) -> Surface:
     """PyBullet has no face colours, so each face points at one texel of a strip."""
     step = 256 // _PALETTE_LEVELS
-    palette, index = np.unique(colours // step * step + step // 2, axis=0, return_inverse=True)
+    levels = colours.astype(np.uint8) // step * step + step // 2
+    palette, index = np.unique(levels, axis=0, return_inverse=True)
     uv = np.full((len(colours), 3, 2), 0.5)
     uv[..., 0] = (index.reshape(-1, 1) + 0.5) / len(palette)
     return replace(surface, colour=(1, 1, 1), texture=Image.fromarray(palette[None]), uv=uv)
 
 
-def _is_closed(part: trimesh.Trimesh) -> bool:
-    solid = trimesh.Trimesh(part.vertices, part.faces)
+def _is_closed(triangles: np.ndarray) -> bool:
+    solid = trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles))
     if not (solid.is_watertight and solid.is_winding_consistent):
         return False
     # Each shell is judged alone: an inside-out one would vanish behind a larger, correct one.

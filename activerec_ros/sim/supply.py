@@ -31,6 +31,7 @@ def objects_in(folder: Path, rng: np.random.Generator, up: UpChoice = "auto") ->
     """Each object once, shuffled, then again. Where there are `test` folders, only those."""
     files = find_meshes(folder, up)
     files = [file for file in files if file.split == "test"] or files
+    remarked = set()
     while files:
         for file in [files[i] for i in rng.permutation(len(files))]:
             try:
@@ -39,6 +40,9 @@ def objects_in(folder: Path, rng: np.random.Generator, up: UpChoice = "auto") ->
                 log.warning("Skipped: %s", error)
                 files.remove(file)
             else:
+                if mesh.remark and file not in remarked:
+                    log.warning(mesh.remark)
+                    remarked.add(file)
                 yield Item(file.label, file.name, mesh)
     raise InputError(f"no mesh in {folder} could be read")
 
