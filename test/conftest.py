@@ -65,7 +65,7 @@ def captured(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("captured")
     with closing(Workshop(folder)) as workshop:
-        options = "--rig", workshop.rig(), "--out", folder / "store", "--size", 64
+        options = "--rig", workshop.rig(), "--out", folder / "store", "--size", 64, "--seconds", 0
         with conversation("capture", *MUGS, *options, "--faces", 1, "--specimens", 1) as (
             process,
             expect,

@@ -99,7 +99,9 @@ def test_capture_works_through_topics(probe, workshop):
     (workshop.folder / "keys").write_text("\n")
     options = ["--rig", rig, "--out", workshop.folder / "store", "--namespace", probe.namespace]
     with (workshop.folder / "keys").open() as keys:
-        process = probe.run("capture", [*ACTIVEREC, "capture", "mug", *options], stdin=keys)
+        process = probe.run(
+            "capture", [*ACTIVEREC, "capture", "mug", "--seconds", "0", *options], stdin=keys
+        )
     probe.until(lambda: process.poll() is not None)
     assert process.returncode == 0, process.stderr.read()
     assert len(ViewStore(workshop.folder / "store").samples) == 1

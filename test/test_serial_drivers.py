@@ -23,10 +23,11 @@ both = pytest.mark.parametrize("driver", ["grbl", "marlin"])
 def connect(tmp_path):
     with ExitStack() as stack:
 
-        def connect(driver, rig=None, prepare=lambda firmware: None, **settings):
-            board = stack.enter_context(closing(Board(FIRMWARES[driver](), tmp_path / "tty")))
-            with board.lock:
-                prepare(board.firmware)
+        def connect(
+            driver, rig=None, prepare=lambda firmware: None, kind=None, boot=0.01, **settings
+        ):
+            prepare(firmware := (kind or FIRMWARES[driver])())
+            board = stack.enter_context(closing(Board(firmware, tmp_path / "tty", boot)))
             motion = Motion(driver=driver, port=str(board.port), **settings)
             pilot = Pilot(
                 stack.enter_context(closing(open_driver(ViewGrid(rig or turntable()), motion)))
@@ -171,7 +172,7 @@ def test_a_refused_command_names_the_cause(connect):
 
 
 def test_a_controller_that_starts_in_alarm_is_not_trusted(connect):
-    pilot, _, _ = connect("grbl", prepare=GrblHal.alarm)
+    pilot, _, _ = connect("grbl", prepare=GrblHal.alarm, boot=None)
     assert pilot.reading.positions is None
 
 

@@ -1,7 +1,7 @@
 """`activerec capture`: photographs parts on the rig."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,6 @@ from activerec_ros.cli.options import add_rig_options, add_setting, class_name
 from activerec_ros.nodes.settings import Setting
 
 if TYPE_CHECKING:
-    from activerec_ros.core.rig_file import RigFile
     from activerec_ros.hardware.station import Station
 
 
@@ -26,14 +25,21 @@ def register(commands: Any) -> None:
     for setting in (
         Setting("faces", 1, "that each part may rest on (default: it asks)", limits=(1, 24)),
         Setting("specimens", 1, "of each part (default: it asks)", limits=(1, 1000)),
-        Setting("size", 128, "pixels a side (default: the store's, or 128)", limits=(16, 512)),
+        Setting("size", 224, "pixels a side (default: the store's, or 224)", limits=(16, 512)),
+        Setting(
+            "seconds",
+            30,
+            "for a placement; 0 takes no pictures between the stops (default: 30 for each "
+            "elevation, at most 90)",
+            limits=(0, 3600),
+        ),
     ):
         add_setting(parser, setting, metavar="N", default=None)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from activerec_ros.cli.devices import Devices
+    from activerec_ros.cli.devices import Devices, ask
     from activerec_ros.core.rig_file import RigFile
     from activerec_ros.data.capture import Capture, open_for_capture
 
@@ -44,11 +50,11 @@ def run(arguments: argparse.Namespace) -> None:
             closing(open_for_capture(arguments.out, file.rig, arguments.size))
         )
         station, before = devices.station(writer.manifest.size), len(writer.samples)
-        capture = Capture(station, writer, input, arguments.placements)
+        capture = Capture(station, writer, ask, arguments.placements, arguments.seconds)
         try:
             with suppress(EOFError):  # the end of the input is never taken for Enter
-                home_if_need_be(station, file)
-                for label in arguments.names or _typed_names():
+                home_if_need_be(station, ask)
+                for label in arguments.names or _typed_names(ask):
                     capture.part(label, arguments.faces, arguments.specimens)
         finally:
             stored = writer.manifest.samples
@@ -59,19 +65,17 @@ def run(arguments: argparse.Namespace) -> None:
             )
 
 
-def home_if_need_be(station: "Station", file: "RigFile") -> None:
+def home_if_need_be(station: "Station", ask: Callable[[str], str]) -> None:
     if station.pilot.at_a_view():
         return
-    motion = file.hardware.motion
-    if station.pilot.reading.positions is None and motion.homing == "zero":
-        grid = station.pilot.driver.grid
-        elevation = grid.rig.views.angles[grid.home][1]
-        input(f"Set the camera {elevation:g} degrees above level by hand, then press Enter. ")
-    else:
-        input("The rig will move to its home view. Stand clear, then press Enter. ")
+    if (
+        station.pilot.reading.positions is not None
+        or station.pilot.driver.settings.homing != "zero"
+    ):
+        ask("The rig will move to its home view. Stand clear, then press Enter. ")
     station.home()
 
 
-def _typed_names() -> Iterator[str]:
-    while name := input("Name of the next part, or Enter to finish: ").strip():
+def _typed_names(ask: Callable[[str], str]) -> Iterator[str]:
+    while name := ask("Name of the next part, or Enter to finish: ").strip():
         yield name

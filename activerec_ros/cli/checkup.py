@@ -11,14 +11,15 @@ import numpy as np
 from serial.tools import list_ports
 
 from activerec_ros.cli.capture import home_if_need_be
-from activerec_ros.cli.devices import Devices
+from activerec_ros.cli.devices import Devices, ask
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.pixels import encode_file
 from activerec_ros.core.preprocess import crop_window, preprocess
 from activerec_ros.core.resources import share_folder
 from activerec_ros.core.rig_file import RigFile
-from activerec_ros.data.capture import DEFAULT_SIZE, tour
+from activerec_ros.data.capture import tour
+from activerec_ros.data.store import PART_SIZE
 from activerec_ros.hardware.frames import pictures_differ
 
 _SHOWN_SIDE = 512
@@ -27,7 +28,7 @@ _DARK, _FLAT = 30, 4
 
 class Checkup:
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self._arguments, self._problems, self._size = arguments, 0, DEFAULT_SIZE
+        self._arguments, self._problems, self._size = arguments, 0, PART_SIZE
 
     def run(self) -> int:
         """Returns the number of problems."""
@@ -126,7 +127,7 @@ class Checkup:
     def _move(self) -> str:
         station = self._devices.station(self._size)
         grid = station.pilot.driver.grid
-        home_if_need_be(station, self._file)
+        home_if_need_be(station, ask)
         start, before = station.look()
         stop, after = station.look(next(tour(grid, start), start))
         back = before
@@ -141,6 +142,8 @@ class Checkup:
             _note(
                 "It did not come back to the same picture: lower the speed, or raise the current."
             )
+        if (lag := station.gate.lag.measured) is not None:
+            _note(f"The camera lags by at most {lag:.1f} s.")
         turn, tilt = np.degrees(grid.change(start, stop)).round()
         return (
             f"it went {turn:g} degrees round (clockwise from above, for a table) and {tilt:g} up, "

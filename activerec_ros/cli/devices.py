@@ -3,7 +3,10 @@
 import argparse
 import os
 import queue
+import select
 import signal
+import sys
+import termios
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
@@ -22,6 +25,16 @@ from activerec_ros.nodes.network import network_environment
 
 _DISCOVERY_SECONDS = 8.0
 _BUFFERED_FRAMES = 8
+_QUIET_SECONDS = 0.3
+
+
+def ask(prompt: str) -> str:
+    """Only what a person types after the prompt counts, since the answer may move the rig."""
+    if sys.stdin.isatty():
+        while select.select([sys.stdin], [], [], _QUIET_SECONDS)[0]:  # a key may bounce or repeat
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    return input(prompt)
 
 
 class Devices(ExitStack):
@@ -69,12 +82,13 @@ class Devices(ExitStack):
 
             TopicCamera(self.node, source.topic, deliver)
         else:
-            self.callback(DeviceCamera(source.device, self._file.rig.camera, deliver).close)
+            self.callback(DeviceCamera(source, self._file.rig.camera, deliver).close)
         try:
             frames.get(timeout=_DISCOVERY_SECONDS)
         except queue.Empty:
-            name = source.topic if source.device is None else f"device {source.device}"
-            raise RigFault(f"no frames come from {name}: check its name and its driver") from None
+            raise RigFault(
+                f"no frames come from {source.name}: check its name and its driver"
+            ) from None
         return frames
 
     def gate(self, size: int) -> FrameGate:
@@ -83,5 +97,5 @@ class Devices(ExitStack):
     def station(self, size: int) -> Station:
         pilot, frames = Pilot(self.driver), self.frames
         return Station(
-            pilot, self.gate(size), frames, lambda text: input(f"{text}, then press Enter. ")
+            pilot, self.gate(size), frames, lambda text: ask(f"{text}, then press Enter. ")
         )

@@ -1,6 +1,8 @@
 """`activerec emulate`: a turntable and a webcam to try the real drivers on."""
 
 import argparse
+import errno
+import re
 import signal
 import sys
 import tempfile
@@ -37,7 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.sim.emulator.bench import FIRST_LINE, Bench
     from activerec_ros.sim.meshes import load_mesh
 
-    if arguments.out.exists() and not arguments.out.read_bytes().startswith(FIRST_LINE.encode()):
+    earlier = arguments.out.read_bytes() if arguments.out.exists() else FIRST_LINE.encode()
+    if not earlier.startswith(FIRST_LINE.encode()):
         raise InputError(
             f"{arguments.out} already exists and is never replaced: choose another --out"
         )
@@ -49,7 +52,19 @@ def run(arguments: argparse.Namespace) -> None:
         meshes = {label: load_mesh(file.path, file.up) for label, file in files.items()}
     radius = framed_radius_mm(rig.camera) or max(mesh.radius for mesh in meshes.values())
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with closing(Bench(rig, arguments.driver, radius)) as bench:
+    # Both addresses outlast a restart, so that a rig that is running finds its devices again.
+    address = re.search(rb"http://127\.0\.0\.1:(\d{1,5})/", earlier)
+    link, port = arguments.out.absolute().with_suffix(".tty"), int(address[1]) if address else 0
+    try:
+        bench = Bench(rig, arguments.driver, radius, link=link, port=port)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        raise InputError(
+            f"the camera's port in {arguments.out} is in use: end the other emulator, or choose "
+            "another --out"
+        ) from None
+    with closing(bench):
         arguments.out.write_text(bench.rig_file(), encoding="utf-8")
         print(f"{arguments.out} describes this rig. Watch it at {bench.webcam.address}")
         print(f"Type a name to put that part down anew: {', '.join(meshes)}", flush=True)

@@ -1,5 +1,6 @@
 """The `hardware` section of a rig file: where the camera and the motors are plugged in."""
 
+import re
 from typing import Any, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -19,10 +20,23 @@ class CameraSource(Document):
     """Compressed if it ends in `/compressed`."""
     timeout: float = Field(1.5, ge=0.2, le=60)
     """Seconds without a new picture that count as a fault."""
-    latency: float = Field(1.0, ge=0, le=10)
+    latency: float | None = Field(None, ge=0, le=10)
     """The most seconds by which frames may lag, where a move does not show the real lag."""
+    bits: Literal[8, 10, 12, 14, 16] | None = None
+    """How many bits of a topic's 16-bit words the camera fills, from the lowest."""
     simulated: bool = False
     """Its stamps are exact, and its frames have no noise and so may repeat."""
+
+    @property
+    def is_usb(self) -> bool:
+        return isinstance(self.device, int) or str(self.device).startswith("/dev/")
+
+    @property
+    def name(self) -> str:
+        """Without the password that a stream's address may hold."""
+        if self.device is None:
+            return self.topic
+        return "device " + re.sub(r"//[^/]*@", "//", str(self.device))
 
 
 class Axis(Document):

@@ -7,24 +7,33 @@ from functools import partial
 import cv2
 
 from activerec_ros.core.rig import Camera
+from activerec_ros.core.wiring import CameraSource
 from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.frames import Frame
 
 _RETRY_SECONDS = 1.0
+_OPENING_SECONDS = 8.0
+"""A compressed stream opens at its next key frame."""
+_HINTS = {"auto_exposure": " (1 is manual, and 3 automatic)"}
 
 
 class DeviceCamera:
     """Calls `deliver` from a thread of its own, and opens the device again after a failure."""
 
-    def __init__(self, device: int | str, camera: Camera, deliver: Callable[[Frame], None]) -> None:
-        self._device, self._camera, self._deliver = device, camera, deliver
+    def __init__(
+        self, source: CameraSource, camera: Camera, deliver: Callable[[Frame], None]
+    ) -> None:
+        self._source, self._camera, self._deliver = source, camera, deliver
         self._closing = threading.Event()
         capture = self._open()
         if not capture.isOpened():
-            raise RigFault(
-                f"the camera {device} cannot be opened: close other programs that use it, and join "
-                "the video group. `activerec doctor` lists the cameras"
+            advice = (
+                "end `activerec rig` or other programs that use it, and join the video group. "
+                "`activerec doctor` lists the cameras"
+                if source.is_usb
+                else "check its address, and that it is running"
             )
+            raise RigFault(f"the camera ({source.name}) cannot be opened: {advice}")
         self._thread = threading.Thread(target=self._read, args=[capture], daemon=True)
         self._thread.start()
 
@@ -33,17 +42,39 @@ class DeviceCamera:
         self._thread.join(2 * _RETRY_SECONDS)
 
     def _open(self) -> cv2.VideoCapture:
-        capture = cv2.VideoCapture(self._device)
+        source = self._source
+        if "://" in str(source.device):  # by default a stalled stream holds a call for 30 s
+            timeouts = [
+                *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, round(1000 * _OPENING_SECONDS)),
+                *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(1000 * source.timeout)),
+            ]
+            capture = cv2.VideoCapture(source.device, cv2.CAP_ANY, timeouts)
+        else:
+            capture = cv2.VideoCapture(source.device)
+        if capture.isOpened():
+            try:
+                self._configure(capture)
+            except RigFault:
+                capture.release()
+                raise
+        return capture
+
+    def _configure(self, capture: cv2.VideoCapture) -> None:
+        if self._source.is_usb:  # raw frames fill USB 2 at a few a second; not all cameras have it
+            capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         sizes = zip(("frame_width", "frame_height"), self._camera.resolution or (), strict=False)
         # Automatic modes go first: while they are on, manual values are refused.
         controls = sorted(self._camera.controls.items(), key=lambda item: "auto" not in item[0])
-        for name, value in [*sizes, *controls]:
-            if capture.isOpened() and not capture.set(
-                getattr(cv2, f"CAP_PROP_{name.upper()}"), value
-            ):
-                capture.release()
-                raise RigFault(f"the camera {self._device} refuses {name} {value:g}: change it")
-        return capture
+        wanted = [(n, getattr(cv2, f"CAP_PROP_{n.upper()}"), v) for n, v in [*sizes, *controls]]
+        taken = [capture.set(number, value) for _, number, value in wanted]
+        # A driver reports success, and takes the nearest value that it has.
+        for (name, number, value), success in zip(wanted, taken, strict=True):
+            if (found := capture.get(number)) != value:
+                outcome = f"gives {name} {found:g} for" if success else f"refuses {name}"
+                raise RigFault(
+                    f"the camera ({self._source.name}) {outcome} {value:g}{_HINTS.get(name, '')}: "
+                    "change it in the rig file"
+                )
 
     def _read(self, capture: cv2.VideoCapture) -> None:
         while not self._closing.is_set():

@@ -11,7 +11,14 @@ from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.wiring import Motion
 
 FaultReason = Literal[
-    "stopped", "motion", "camera_silent", "camera_frozen", "bad_image", "node_lost", "timeout"
+    "stopped",
+    "motion",
+    "camera_silent",
+    "camera_frozen",
+    "camera_late",
+    "bad_image",
+    "node_lost",
+    "timeout",
 ]
 
 
@@ -33,7 +40,7 @@ class Reading:
 
 class Driver(ABC):
     """Limits, speeds and settling are `Pilot`'s business. Connecting must move nothing, and no
-    method but the constructor and `home` may block. Any of them may raise `RigFault`.
+    method but the constructor may block. Any of them may raise `RigFault`.
 
     Attributes:
         instruction: what a person has to do before `confirm` is called; mostly empty.
@@ -54,10 +61,10 @@ class Driver(ABC):
 
     @abstractmethod
     def halt(self) -> None:
-        """Stops soon, forgets the move, and keeps the motors holding."""
+        """Stops soon, forgets the move, and keeps the motors holding. Raises if it cannot."""
 
     def home(self) -> None:  # noqa: B027
-        """Makes an unknown position known."""
+        """Makes an unknown position known, if need be through an `instruction`."""
 
     def confirm(self) -> None:  # noqa: B027
         """A person has followed the instruction."""

@@ -1,9 +1,4 @@
-"""Picks the frame for a view: one that was taken after the rig had settled.
-
-A real camera's stamps cannot be trusted, and its frames may wait in buffers. But a move cannot
-show before it has begun, so the time from the command until the picture changes is at least the
-camera's lag. A frame that arrives this long after the rig settled was taken at rest.
-"""
+"""Picks the frame for a view: one that was taken after the rig had settled."""
 
 import time
 from collections.abc import Callable
@@ -17,6 +12,7 @@ from activerec_ros.core.preprocess import CENTRAL_SQUARE, preprocess
 from activerec_ros.core.rig import Crop
 from activerec_ros.core.wiring import Hardware
 from activerec_ros.hardware.driver import RigFault
+from activerec_ros.hardware.lag import CameraLag
 
 _THUMBNAIL = 32
 _VISIBLE_LEVELS, _VISIBLE_CELLS = 8, 3
@@ -32,6 +28,7 @@ class Frame:
     stamp: int = 0
     """Nanoseconds on the camera's clock."""
     received: float = field(default_factory=time.monotonic)
+    frame_id: str = ""
 
     @cached_property
     def rgb(self) -> np.ndarray:
@@ -40,29 +37,32 @@ class Frame:
 
 class FrameGate:
     def __init__(self, hardware: Hardware, crop: Crop, size: int) -> None:
-        source = hardware.camera
-        self._source, self._crop, self._size = source, crop, size
-        # A person's delay would pass for lag.
-        self._longest_lag = source.latency if hardware.motion.driver == "hand" else np.inf
-        self._lag = source.latency
+        self._source, self._crop, self._size = hardware.camera, crop, size
+        self.lag = CameraLag(hardware)
         self.latest: Frame | None = None
         self._shrunk: tuple[Frame, np.ndarray] | None = None
-        self._heard = self._changed = time.monotonic()
-        self._before: tuple[float, np.ndarray] | None = None
-        """When the move was commanded and what the camera showed, until that changes."""
-        self._settled: tuple[float, int] | None = None
         self._previous: np.ndarray | None = None
+        self.expect_frames()
 
     def expect_frames(self) -> None:
-        """Forgives any silence so far, and forgets the last view."""
+        """Forgives any silence so far, and forgets the last view and any move since."""
         self._heard = self._changed = time.monotonic()
-        self._before = self._settled = None
+        self._before: np.ndarray | None = None
+        """What the camera showed when the move was commanded, until that changes."""
+        self._settled: tuple[float, int] | None = None
+        self.lag.forget_moves()
+
+    def skip_frames(self) -> None:
+        """Some have not been offered, which is no stall of the camera."""
+        self.latest = None
+        self.expect_frames()
 
     def moving(self) -> None:
         """Call it no later than the move is commanded."""
-        self._settled, self._lag = None, self._source.latency
+        self._settled = None
         if self.latest and not self._source.simulated:
-            self._before = time.monotonic(), self._thumbnail(self.latest)
+            self._before = self._thumbnail(self.latest)
+            self.lag.move_commanded(time.monotonic())
 
     def settled(self, stamp: int = 0) -> None:
         self._settled, self._previous = (time.monotonic(), stamp), None
@@ -73,37 +73,44 @@ class FrameGate:
         if self._source.simulated:
             self._changed = frame.received
             return self._take(frame) if self._settled and frame.stamp > self._settled[1] else None
+        if last is None:
+            return None
+        self.lag.frame_came(frame.received - last.received)
         # No sensor gives the same bytes twice, unless it sees nothing at all.
-        if last is None or (_same_bytes(frame, last) and np.ptp(self._thumbnail(frame)) > 0):
+        if _same_bytes(frame, last) and np.ptp(self._thumbnail(frame)) > 0:
             return None
         self._changed = frame.received
-        if self._before and _differ(self._thumbnail(frame), self._before[1]):
-            self._lag = min(max(frame.received - self._before[0], 0), self._longest_lag)
+        if self._before is not None and _differ(self._thumbnail(frame), self._before):
             self._before = None
+            self.lag.move_showed(frame.received)
         if self._settled is None:
             return None
         previous, self._previous = self._previous, self._thumbnail(frame)
-        waited = frame.received - self._settled[0] - self._lag
+        at_rest = frame.received - self._settled[0]
         still = previous is not None and not _differ(self._previous, previous)
-        return self._take(frame) if waited > (0 if still else _RESTLESS_SECONDS) else None
+        if previous is not None and not still:
+            self.lag.picture_moved(at_rest)
+        due = at_rest > self.lag.seconds + (0 if still else _RESTLESS_SECONDS)
+        return self._take(frame) if due else None
 
     def check(self) -> None:
         """Raises if the camera has failed."""
         now, source = time.monotonic(), self._source
-        name = source.topic if source.device is None else f"device {source.device}"
         if now - self._heard > source.timeout:
             raise RigFault(
-                f"the camera is silent ({name}): check its cable and its driver", "camera_silent"
+                f"the camera is silent ({source.name}): check its cable and its driver",
+                "camera_silent",
             )
         if now - self._changed > source.timeout:
             raise RigFault(
-                f"the camera is frozen ({name}): restart it, or if it is a simulator's, set "
+                f"the camera is frozen ({source.name}): restart it, or if it is a simulator's, set "
                 "hardware.camera.simulated",
                 "camera_frozen",
             )
 
     def _take(self, frame: Frame) -> np.ndarray:
         self._before = self._settled = None
+        self.lag.view_taken()
         return preprocess(frame.rgb, self._size, self._crop)
 
     def _thumbnail(self, frame: Frame) -> np.ndarray:

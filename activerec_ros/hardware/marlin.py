@@ -8,12 +8,13 @@ import time
 
 import numpy as np
 
-from activerec_ros.hardware.replies import parse_marlin
-from activerec_ros.hardware.serial_driver import SILENCE_SECONDS, SerialDriver
+from activerec_ros.hardware.replies import Reply, parse_marlin
+from activerec_ros.hardware.serial_driver import SILENCE_SECONDS, SerialDriver, Steps
 
 _IDLE_POLL_SECONDS = 0.5
 _BUSY_SECONDS = 30.0
 """Firmware built without `busy` messages is silent for all of a slow move."""
+_OPTIONAL = ("M115", "M84 S0", "M17", "M211 S0")
 
 
 class Marlin(SerialDriver):
@@ -21,43 +22,46 @@ class Marlin(SerialDriver):
     """When the move under way should be over."""
     _arriving = False
     _asked = 0.0
+    _stops = 0
+    """Those that have yet to be acknowledged."""
 
     def advice(self) -> list[str]:
         if self._capabilities.get("EMERGENCY_PARSER"):
             return []
         return ["Without EMERGENCY_PARSER, Marlin cannot stop homing or a move that runs late."]
 
-    def _knock(self) -> None:
+    def _parse(self, line: str) -> Reply:
+        return parse_marlin(line)
+
+    def _knock(self, attempt: int) -> None:
         self._write(b"\nM114\n")
 
-    def _introduce(self) -> None:
+    def _introduce(self) -> Steps:
         self._capabilities: dict[str, float] = {}
-        self._due, self._arriving, self._prepared = None, False, False
+        self._due, self._arriving, self._prepared, self._stops = None, False, False, 0
         self._send("M115", "M400", "M114")
+        return iter(())
 
-    def _handle(self, line: str) -> None:
-        reply = parse_marlin(line)
-        if reply.kind == "position":
-            self.units = np.array([reply.values.get(axis.letter, np.nan) for axis in self.axes])
+    def _handle(self, reply: Reply) -> None:
         if reply.kind == "alarm":
             raise self._fault(f"{reply.text!r}: restart the controller, then home the rig")
         if not self._connected:
             return
-        if reply.kind == "ok":
+        if reply.kind == "ok" and self._awaited is None:
+            self._stops = max(self._stops - 1, 0)
+        elif reply.kind == "ok":
             self._awaited = None
             self._arriving &= self._due is not None or bool(self._commands)
         elif reply.kind == "setting":
             self._capabilities |= reply.values
         elif reply.kind == "busy":
             self._expect_within(4 * SILENCE_SECONDS)
-        elif reply.kind == "error":
+        elif reply.kind == "error" and self._awaited not in _OPTIONAL:  # an `ok` follows
             raise self._fault(f"{self._awaited} gave {reply.text!r}; home the rig")
-        elif reply.kind == "reset":
-            raise self._fault("the controller restarted and lost its position: home the rig")
 
     def _poll(self) -> None:
         now = time.monotonic()
-        if self._busy:
+        if self._busy or self._stops:
             return
         if self._due is not None and now >= self._due:
             self._due = None
@@ -68,7 +72,7 @@ class Marlin(SerialDriver):
             self._send("M114")
 
     def _moving(self) -> bool:
-        return self._arriving
+        return self._arriving or self._stops > 0
 
     def _start_move(self, words: str, change: np.ndarray, seconds: float) -> float:
         self._due, self._arriving = time.monotonic() + seconds, True
@@ -84,7 +88,7 @@ class Marlin(SerialDriver):
     def _stop(self) -> bool:
         """It does not slow down first, so steps may be lost."""
         self._write(b"M410\n")
-        self._due, self._arriving = None, False
+        self._due, self._arriving, self._stops = None, False, self._stops + 1
         return False
 
     def _prepare(self) -> list[str]:

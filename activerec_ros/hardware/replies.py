@@ -9,7 +9,7 @@ from activerec_ros.core.wiring import AXIS_LETTERS
 Kind = Literal["ok", "error", "alarm", "reset", "position", "setting", "busy", "other"]
 _NUMBER = r"-?\d{1,9}(?:\.\d+)?"
 _GRBL_STATUS = re.compile(
-    rf"<(\w+)(?::\d)?\|(?:[^|]*\|)*?[MW]Pos:({_NUMBER}(?:,{_NUMBER})*)(?:\|[^<>]*)?>"
+    rf"<(\w+)(?::\d+)?\|(?:[^|]*\|)*?[MW]Pos:({_NUMBER}(?:,{_NUMBER})*)(?:\|[^<>]*)?>"
 )
 
 
@@ -32,7 +32,7 @@ def parse_grbl(line: str) -> Reply:
         return Reply("error" if match[1] == "error" else "alarm", match[2])
     if match := re.fullmatch(rf"(\$\d+)=({_NUMBER})", line):
         return Reply("setting", match[1], {match[1]: float(match[2])})
-    return Reply("reset" if re.search(r"Grbl(HAL)? \d\.\d", line) else "other")
+    return Reply("reset" if re.search(r"Grbl(HAL)? \d+\.\d", line) else "other")
 
 
 def parse_marlin(line: str) -> Reply:

@@ -1,5 +1,6 @@
 """A rig and its camera, for programs that take one step after another."""
 
+import logging
 import queue
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.frames import Frame, FrameGate
 from activerec_ros.hardware.pilot import Pilot
 
+log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.01
 
 
@@ -26,25 +28,39 @@ class Station:
         frames: "queue.Queue[Frame]",
         instruct: Callable[[str], object],
     ) -> None:
-        self.pilot, self._gate, self._frames, self._instruct = pilot, gate, frames, instruct
+        self.pilot, self.gate, self._frames, self._instruct = pilot, gate, frames, instruct
 
     def look(self, view: int | None = None) -> tuple[int, np.ndarray]:
         """Makes one move, or none. Returns the view that it reached, and the picture."""
-        if view is None:
-            self._drop_frames()
-            reached = self._until_settled(self.pilot.locate, watch_camera=False)
-        else:
-            self._gate.moving()
-            reached = self._until_settled(lambda: self.pilot.go(view), watch_camera=True)
-            if reached != view:
-                raise RigFault("the rig stopped short of a view: check for a jam")
-        self._gate.settled(self._gate.latest.stamp if self._gate.latest else 0)
-        while (picture := self._watch()) is None:
-            self.pilot.poll()
-        return reached, picture
+        if view is not None:
+            return view, self._look_after(lambda: self.pilot.go(view), view)
+        self._drop_frames()
+        return self._until_settled(self.pilot.locate, watch_camera=False), self._picture()
+
+    def look_past(self, view: int, turn: float) -> np.ndarray:
+        """As `Pilot.go_past`."""
+        return self._look_after(lambda: self.pilot.go_past(view, turn), view)
+
+    def park(self) -> None:
+        """Turns a table to the nearest view."""
+        assert self.pilot.reading.positions is not None
+        view = self.pilot.driver.grid.nearest_view(self.pilot.reading.positions)
+        self._until_settled(lambda: self.pilot.go_past(view, 0), watch_camera=False)
 
     def home(self) -> None:
         self._until_settled(self.pilot.home, watch_camera=False)
+
+    def _look_after(self, move: Callable[[], None], view: int) -> np.ndarray:
+        self.gate.moving()
+        if self._until_settled(move, watch_camera=True) != view:
+            raise RigFault("the rig stopped short of a view: check for a jam")
+        return self._picture()
+
+    def _picture(self) -> np.ndarray:
+        self.gate.settled(self.gate.latest.stamp if self.gate.latest else 0)
+        while (picture := self._watch()) is None:
+            self.pilot.poll()
+        return picture
 
     def _until_settled(self, start: Callable[[], None], watch_camera: bool) -> int:
         pilot = self.pilot
@@ -57,21 +73,23 @@ class Station:
                     pilot.driver.confirm()
                     self._drop_frames()
                 if not watch_camera:
-                    self._gate.expect_frames()
+                    self.gate.expect_frames()
                 self._watch()
         finally:
             pilot.halt()
+            if pilot.halt_failure:
+                log.error("The rig may still be moving: %s.", pilot.halt_failure)
         return view
 
     def _watch(self) -> np.ndarray | None:
         try:
-            picture = self._gate.offer(self._frames.get(timeout=_POLL_SECONDS))
+            picture = self.gate.offer(self._frames.get(timeout=_POLL_SECONDS))
         except queue.Empty:
             picture = None
-        self._gate.check()
+        self.gate.check()
         return picture
 
     def _drop_frames(self) -> None:
         while not self._frames.empty():
             self._frames.get()
-        self._gate.expect_frames()
+        self.gate.skip_frames()

@@ -41,7 +41,7 @@ class Camera(LoopNode):
         else:
             self._frames = queue.Queue[Frame]()
             self._frame_ready = self.create_guard_condition(self._drain)
-            self._device = DeviceCamera(source.device, rig.camera, self._enqueue)
+            self._device = DeviceCamera(source, rig.camera, self._enqueue)
         self._gate.expect_frames()
         self.every(_WATCH_SECONDS, self._watch)
 

@@ -145,7 +145,7 @@ class Controller(LoopNode):
     def _on_done(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         response.success = bool(self._driver.instruction)
         response.message = "looking" if response.success else "nothing was asked for"
-        self._driver.confirm()
+        self._guarded(self._driver.confirm)
         return response
 
     def _guarded(self, action: Callable[[], None]) -> None:

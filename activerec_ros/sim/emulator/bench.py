@@ -19,6 +19,7 @@ from activerec_ros.sim.meshes import Mesh
 from activerec_ros.sim.renderer import Renderer
 
 FIRST_LINE = "# Written by `activerec emulate`, and valid while that runs.\n"
+_BOOT_SECONDS = 0.05
 
 
 class Bench:
@@ -26,12 +27,22 @@ class Bench:
 
     Args:
         radius: the length, in the meshes' unit, that fills the camera's crop.
+        size: the frames have twice as many pixels a side.
+        link, port: of the serial port and of the camera's stream; by default new ones.
 
     Attributes:
         bump: radians by which the camera has been knocked sideways and upwards.
     """
 
-    def __init__(self, rig: Rig, driver: str, radius: float, size: int = 128) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        driver: str,
+        radius: float,
+        size: int = 224,
+        link: Path | None = None,
+        port: int = 0,
+    ) -> None:
         if rig.joints.arm:
             raise InputError("the emulator is a turntable: try an arm with `activerec sim`")
         self._rig, self._driver, self._radius, self._size = rig, driver, radius, size
@@ -40,13 +51,15 @@ class Bench:
         self._renderer: Renderer | None = None
         self._lock = threading.Lock()
         self._shown: tuple[object, np.ndarray] | None = None
+        self._firmware = FIRMWARES[driver]()
+        self.webcam = Webcam(self.frame, port)
         self._folder = tempfile.TemporaryDirectory()
-        self.board = Board(FIRMWARES[driver](), Path(self._folder.name) / "ttyACM0")
-        self.webcam = Webcam(self.frame)
+        link = link or Path(self._folder.name) / "ttyACM0"
+        self.board = Board(self._firmware, link, _BOOT_SECONDS)
 
     def rig_file(self) -> str:
         hardware = {
-            "camera": {"device": self.webcam.address},
+            "camera": {"device": self.webcam.address, "latency": 0.5},
             "motion": {"driver": self._driver, "port": str(self.board.port)},
         }
         content = self._rig.model_dump(mode="json", exclude_defaults=True) | {"hardware": hardware}
@@ -63,7 +76,7 @@ class Bench:
 
     def frame(self) -> np.ndarray:
         with self._lock:
-            pose = *self.board.firmware.steppers.actual[:2], *self.bump
+            pose = *self._firmware.steppers.actual[:2], *self.bump
             if self._shown is None or self._shown[0] != pose:
                 self._shown = pose, uncrop(self._draw(np.radians(pose[:2])), self._rig.camera.crop)
             return self._shown[1]

@@ -1,5 +1,4 @@
-"""As much of grblHAL and of Marlin as the drivers meet. The former copies grblHAL's own simulator,
-quirks included; the latter follows Marlin's documentation."""
+"""As much of grblHAL, GRBL 1.1 and Marlin as the drivers meet, quirks included."""
 
 import re
 import time
@@ -45,7 +44,7 @@ class Firmware(ABC):
                 self.steppers.counted = np.zeros(len(_LETTERS))
             self._waiting = self._homing = False
             self._say("ok")
-        while self._queue and not self._waiting:
+        while self._queue and self._reads_lines():
             line = self._queue.popleft()
             self.heard += [line] * bool(line)
             self._execute(line)
@@ -69,6 +68,9 @@ class Firmware(ABC):
 
     def _real_time(self, byte: int) -> bool:
         return False
+
+    def _reads_lines(self) -> bool:
+        return not self._waiting
 
     def _abandon(self) -> None:
         self.steppers.stop_dead()
@@ -96,12 +98,17 @@ class GrblHal(Firmware):
     settings: by number. Rates and accelerations are those of a tuned machine.
     """
 
+    _BANNER = "GrblHAL 1.1f ['$' or '$HELP' for help]"
+
     def __init__(self) -> None:
         super().__init__()
         self.settings = {1: 25.0, 10: 511.0, 13: 0.0, 22: 0.0}
         self.settings |= {110 + axis: 60_000.0 for axis in range(len(_LETTERS))}
         self.settings |= {120 + axis: _ACCELERATION for axis in range(len(_LETTERS))}
-        self._locked, self._error = False, 0
+        self.settings |= {130 + axis: 200.0 for axis in range(len(_LETTERS))}
+        self._alarm = self._error = 0
+        self._held = self._critical = False
+        """Only a reset ends a critical alarm."""
 
     @property
     def holding(self) -> bool:
@@ -109,37 +116,56 @@ class GrblHal(Firmware):
 
     def alarm(self, code: int = 1) -> None:
         self._abandon()
-        self._locked = True
-        self._say(f"ALARM:{code}")
+        self._alarm, self._critical = code, code in (1, 2)
+        self._say(f"ALARM:{code}", *["[MSG:Reset to continue]"] * self._critical)
+
+    def hold(self) -> None:
+        """As when the feed hold button is pressed. It only cancels a jog."""
+        self._held = not (self.steppers.moving or self._alarm)
+        self.steppers.brake()
+
+    def resume(self) -> None:
+        self._held = False
 
     def restart(self) -> None:
         super().restart()
+        self._alarm = 11 if self.settings[22] else 0
         self._greet()
 
     def _greet(self) -> None:
-        self._error = 0
-        self._say("", "GrblHAL 1.1f ['$' or '$HELP' for help]")
-        self._say(*["[MSG:'$H'|'$X' to unlock]"] * self._locked)
+        self._abandon()
+        self._error, self._held, self._critical = 0, False, False
+        self._say("", self._BANNER, *["[MSG:'$H'|'$X' to unlock]"] * bool(self._alarm))
+
+    def _reads_lines(self) -> bool:
+        return not (self._waiting or self._held)
+
+    def _state(self) -> str:
+        if self.steppers.moving:
+            return "Home" if self._homing else "Jog"
+        if self._alarm:
+            return f"Alarm:{self._alarm}" if int(self.settings[10]) & 1024 else "Alarm"
+        return "Hold:0" if self._held else "Idle"
 
     def _real_time(self, byte: int) -> bool:
         if byte == ord("?"):
-            moving = "Home" if self._homing else "Jog"
-            state = moving if self.steppers.moving else "Alarm" if self._locked else "Idle"
             kind = "MPos" if int(self.settings[10]) & 1 else "WPos"
-            position = ",".join(f"{unit:.3f}" for unit in self.steppers.counted)
-            self._say(f"<{state}|{kind}:{position}|Bf:100,1023|FS:0,0>")
+            position = ",".join(f"{unit:.3f}" for unit in self.steppers.counted.astype(np.float32))
+            self._say(f"<{self._state()}|{kind}:{position}|Bf:100,1023|FS:0,0>")
         elif byte == 0x85 and not self._homing:
             self.steppers.brake()
+        elif byte in b"!~":
+            self.hold() if byte == ord("!") else self.resume()
         elif byte == 0x18:
             if self.steppers.moving:
                 self.alarm(3)
             self._greet()
-        return byte in b"?\x85\x18"
+        return byte in b"?!~\x85\x18"
 
     def _execute(self, line: str) -> None:
         if not line or line.startswith("$"):
             self._error = self._system_command(line) if line else 0
-        elif self._locked or self.steppers.moving:
+        elif self._alarm or self.steppers.moving:
             self._error = 9
         elif line.startswith("G1") and "F" not in line:
             self._error = self._error or 22
@@ -147,9 +173,11 @@ class GrblHal(Firmware):
             self._say(f"error:{self._error}" if self._error else "ok")
 
     def _system_command(self, line: str) -> int:
+        if self._critical and line != "$$":
+            return 79
         if line.startswith("$J="):
-            if self._locked or "F" not in line:
-                return 8 if self._locked else 22
+            if self._alarm or "F" not in line:
+                return 8 if self._alarm else 22
             speed = min(_words(line)["F"], self.settings[110]) / 60
             self.steppers.start(_change(line), speed, self.settings[120])
         elif self.steppers.moving:
@@ -157,26 +185,47 @@ class GrblHal(Firmware):
         elif line == "$$":
             self._say(*(f"${number}={value:g}" for number, value in self.settings.items()))
         elif line == "$X":
-            self._say(*["[MSG:Caution: Unlocked]"] * self._locked)
-            self._locked = False
+            self._say(*["[MSG:Caution: Unlocked]"] * bool(self._alarm))
+            self._alarm = 0
         elif line == "$H":
             if not self.settings[22]:
                 return 5
-            self._locked = False
+            self._alarm = 0
             self._start_homing()
-        elif match := re.fullmatch(r"\$(\d+)=([\d.]+)", line):
+        elif (match := re.fullmatch(r"\$(\d+)=([\d.]+)", line)) and int(match[1]) in self.settings:
             self.settings[int(match[1])] = float(match[2])
         else:
             return 3
         return 0
 
 
+class Grbl(GrblHal):
+    """The original repeats no error, and says nothing while it homes or after a critical alarm."""
+
+    _BANNER = "Grbl 1.1h ['$' for help]"
+
+    def _real_time(self, byte: int) -> bool:
+        return (byte == ord("?") and (self._critical or self._homing)) or super()._real_time(byte)
+
+    def _reads_lines(self) -> bool:
+        return super()._reads_lines() and not self._critical
+
+    def _execute(self, line: str) -> None:
+        self._error = 0
+        super()._execute(line)
+
+
 class Marlin(Firmware):
-    """Built without the emergency parser, as most are: nothing gets past a waiting `M400`."""
+    """Built without the emergency parser, as most are: nothing gets past a waiting `M400`.
+
+    Attributes:
+        commands: those that it was built with.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._target = np.zeros(len(_LETTERS))
+        self.commands = {"G1", "G28", "G91", "M17", "M84", "M114", "M115", "M211", "M400", "M410"}
         self._killed = self._holding = False
         self._end_stops, self._reminded = True, 0.0
 
@@ -207,6 +256,9 @@ class Marlin(Firmware):
         if self._killed or not line:
             return
         code, steppers = line.split()[0], self.steppers
+        if code not in self.commands:
+            self._say(f'echo:Unknown command: "{line}"', "ok")
+            return
         if code == "G1":
             target = self._target + _change(line)
             self._target = target.clip(0, 200) if self._end_stops else target
@@ -222,8 +274,6 @@ class Marlin(Firmware):
         elif code == "M410":
             steppers.stop_dead()
             self._target = steppers.counted
-        elif code not in ("G91", "M17", "M84", "M211", "M400"):
-            self._say(f'echo:Unknown command: "{line}"')
         self._waiting |= code == "M400"
         self._holding |= line == "M84 S0"
         self._end_stops &= line != "M211 S0"

@@ -22,7 +22,7 @@ class Webcam:
     silent: it sends nothing.
     """
 
-    def __init__(self, scene: Callable[[], np.ndarray]) -> None:
+    def __init__(self, scene: Callable[[], np.ndarray], port: int = 0) -> None:
         self.lag, self.frozen, self.silent = 2, False, False
         self._scene, self._jpeg = scene, b""
         self._new_frame, self._closing = threading.Condition(), threading.Event()
@@ -36,7 +36,7 @@ class Webcam:
             def log_message(self, *_: object) -> None:
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
         self.address = f"http://127.0.0.1:{self._server.server_port}/video.mjpg"
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
         self._sensor = threading.Thread(target=self._expose, daemon=True)
