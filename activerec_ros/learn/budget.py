@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass
 
 log = logging.getLogger(__name__)
+_LEAST_SECONDS = 2.0
+"""Stages size their work by the time left, and none can do with no work at all."""
 
 
 @dataclass
@@ -24,7 +26,11 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
-        """For training; infinite when the work is fixed."""
+        """For training; infinite when the work is fixed, and a little even when time is up."""
+        return max(self._seconds_to_deadline, _LEAST_SECONDS)
+
+    @property
+    def _seconds_to_deadline(self) -> float:
         return float("inf") if self.seconds is None else self.seconds - self.reserve - self.elapsed
 
     def stage(self, keep: float = 0.0) -> "Stage":
@@ -37,7 +43,7 @@ class Budget:
         return Stage(self, min(share * self._seconds_for_a_stage(), most_seconds))
 
     def _seconds_for_a_stage(self) -> float:
-        if self.seconds_left <= 0:
+        if self._seconds_to_deadline <= 0:
             log.warning("No time is left for a stage of the training: give it more --minutes.")
         return self.seconds_left
 
