@@ -85,6 +85,8 @@ def test_listed_viewpoints_allow_any_view_within_sixty_degrees(tmp_path, table):
         (b"azimuth,elevaton\n0,0\n", "unknown column 'elevaton'"),
         (b"azimuth,elevation,safe_to\n0,0,2\n30,0,7\n", "safe_to names '7'"),
         ("azimuth,elevation\n0,0\n".encode("utf-16"), "CSV UTF-8"),
+        (b'azimuth,elevation,note\n0,0,"low\n20,0,\n40,0,\n', "close its quotation mark"),
+        (b"name,azimuth,elevation\na,0,0\n#b,20,0\n", "line 3 looks commented out"),
         (b"azimuth,elevation\n0,10\n20,10\n30,10\n50,30\n", "line 5 holds the totals"),
         (b"name,azimuth,elevation\na,-30,20\nb,30,20\nInsgesamt,0,40\n", "line 4 holds the totals"),
         pytest.param(
@@ -100,6 +102,14 @@ def test_a_bad_table_is_named(tmp_path, table, message):
 @pytest.mark.parametrize("rows", [b"0,0\n20,0\n40,0\n60,0\n", b"0,0\n30,0\n0,30\n30,30\n"])
 def test_a_grid_that_adds_up_by_chance_keeps_its_last_viewpoint(tmp_path, rows):
     assert len(load(tmp_path, PAN_TILT, b"azimuth,elevation\n" + rows).rig.views.points) == 4
+
+
+def test_numbers_in_yaml_are_decimal(tmp_path):
+    text = EXAMPLE.replace("azimuths: 12", "azimuths: 012").replace("[20]", "[045]")
+    views = load(tmp_path, text).rig.views
+    assert (views.azimuths, views.elevations) == (12, (45,))
+    with pytest.raises(InputError, match=r"views\.elevations.*found '1:30'"):
+        _ = load(tmp_path, EXAMPLE.replace("[20]", "[1:30]")).rig
 
 
 def test_a_rig_differs_by_what_it_sees_and_not_by_its_speeds():

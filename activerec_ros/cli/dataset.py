@@ -172,7 +172,8 @@ def _summarize(out: Path, skipped: list[str], what: str) -> None:
     store = ViewStore(out)
     spellings: dict[str, str] = {}
     for label in store.classes:
-        if (other := spellings.setdefault(folded(label).strip(), label)) != label:
+        visible = "".join(c for c in folded(label) if c.isprintable() and not c.isspace())
+        if (other := spellings.setdefault(visible, label)) != label:
             log.warning("%r and %r are two classes; `samples relabel` joins them.", other, label)
     train, val, test = len(store.split("train")), len(store.split("val")), len(store.split("test"))
     print(

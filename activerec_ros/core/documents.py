@@ -1,6 +1,7 @@
 """Reads and writes the YAML settings and JSON manifests, with errors that name the key."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -38,7 +39,7 @@ def validate(kind: type[D], content: Any, source: object, section: str = "") -> 
         raise InputError(f"{source}: {key + ': ' if key else ''}{problem}") from None
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
@@ -49,13 +50,26 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _as_written(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> object:
+    """YAML 1.1 would read 045 as octal 37, and 22:30 as 1350."""
+    if ":" in node.value:
+        return node.value
+    if re.fullmatch(r"[-+]?\d+", node.value):
+        return int(node.value)
+    return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+
+
+for _kind in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _as_written)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _MOST_YAML_BYTES:
         raise InputError(f"{path} is larger than 1 MiB, so it is no file of settings")
     try:
         with path.open("rb") as file:
-            content = yaml.load(file, _UniqueKeyLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+            content = yaml.load(file, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold 'key: value' lines")

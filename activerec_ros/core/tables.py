@@ -60,6 +60,8 @@ def read_rows(
             continue
         if any(cells[len(header) :]):
             raise InputError(f"{place} has more cells than there are columns")
+        if any("\n" in cell and cell.count(delimiter) >= len(header) - 1 for cell in cells):
+            raise InputError(f"{place} ends a cell that holds other rows: close its quotation mark")
         named = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         if any(map(_TOTALS.fullmatch, [named[key]] if named.get(key) else cells)):
             log.info("%s is left out, as a row of totals.", place)
@@ -85,7 +87,7 @@ def _find_header(text: str, known: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _column(cell: str, known: list[str]) -> str:
-    name = cell.strip().lower()
+    name = cell.strip().lower().removeprefix("#").strip()
     return name if name in known else re.sub(r"[\s-]+", "_", _DEGREES_IN_HEADER.sub("", name))
 
 

@@ -32,6 +32,8 @@ def read_viewpoints(path: Path, joints: Joints) -> list[Viewpoint]:
     numbers: dict[str, int] = {}
     for number, row in enumerate(rows):
         name = row.cells.get("name") or str(number + 1)
+        if name.startswith("#") and not all(r.cells["name"].startswith("#") for r in rows):
+            raise InputError(f"{row.place} looks commented out: delete the row, or its '#'")
         if numbers.setdefault(name, number) != number:
             raise InputError(f"{row.place}: two viewpoints are called {name!r}")
     points = []

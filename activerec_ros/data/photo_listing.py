@@ -3,6 +3,7 @@
 import logging
 import re
 import string
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -111,6 +112,10 @@ def _photo(source: Path, row: Row) -> Photo:
     cells = defaultdict(str, row.cells)
     if not (cells["file"] and cells["label"]):
         raise InputError(f"{row.place} needs a file and a label")
+    if any(unicodedata.category(character) == "Cc" for character in cells["label"]):
+        raise InputError(f"{row.place}: the label {cells['label']!r} holds a control character")
+    for column in ("object", "placement"):  # pandas writes a column of numbers with gaps so
+        cells[column] = re.sub(r"^(\d+)\.0$", r"\1", cells[column])
     if not {"azimuth", "index"} & row.cells.keys():
         raise InputError(f"{row.place} needs an azimuth in degrees, or the index of its stop")
     if cells["split"] and cells["split"].lower() not in SPLIT_NAMES:
