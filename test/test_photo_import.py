@@ -138,6 +138,11 @@ def test_a_given_rig_keeps_the_photographs_between_its_stops(tmp_path):
         assert store.pictures(number, np.arange(4))[:, 0, 0, 0].tolist() == [0, 45, 90, 135]
     with pytest.raises(InputError, match="several elevations"):
         import_photos(photos, tmp_path / "other", turntable(tmp_path, "[0, 22]"))
+    (tmp_path / "a/30.png").write_text("broken")
+    (skipped,) = import_photos(photos, tmp_path / "other", turntable(tmp_path))
+    assert "30.png cannot be read" in skipped
+    store = ViewStore(tmp_path / "other")
+    assert (store.samples[0].between[0], store.between(0)[0, 0, 0, 0]) == ((60, 22), 30)
 
 
 @pytest.mark.parametrize(

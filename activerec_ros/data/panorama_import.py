@@ -69,19 +69,14 @@ def import_panoramas(source: Path, out: Destination, settings: PanoramaSettings)
         except InputError as error:
             skipped[path] = str(error)
     plan = (batch for batch in plan if batch.file.path not in skipped)
-    cut = partial(_cut, rig=settings.rig, size=settings.size, bits=bits)
+    cut = partial(_cut, rig=settings.rig, size=settings.size, bits=bits, job=job)
     return [*skipped.values(), *fill_store(out, manifest, plan, cut)]
 
 
-def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int) -> Blocks:
-    panorama, side = read_picture(batch.file.path, bits), size * _OVERSAMPLING
-    height, width, _ = panorama.shape
-    if abs(width / height / 2 - 1) > _ASPECT_TOLERANCE:
-        raise InputError(
-            f"{batch} is {width} by {height} pixels, and a panorama is twice as wide as it is high"
-        )
-    height = min(height, round(side * 180 / rig.camera.field_of_view))
-    panorama = cv2.resize(panorama, (2 * height, height), interpolation=cv2.INTER_AREA)
+def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int, job: str) -> Blocks:
+    side = size * _OVERSAMPLING
+    panorama = _reduced(batch.file.path, bits, round(side * 180 / rig.camera.field_of_view), job)
+    height = len(panorama)
     longitudes, latitudes = _directions(rig.model_dump_json(), side)
     rows = ((0.5 - latitudes / np.pi) * height - 0.5).clip(0, height - 1)
     blocks = []
@@ -94,6 +89,19 @@ def _cut(batch: Batch[ClassFile], rig: Rig, size: int, bits: int) -> Blocks:
         )
         blocks.append([preprocess(frame, size) for frame in frames])
     return Blocks(np.array(blocks))
+
+
+@lru_cache(1)
+def _reduced(path: Path, bits: int, most_rows: int, job: str) -> np.ndarray:
+    """Kept for the file's next batch. `job` keeps another import from finding it."""
+    panorama = read_picture(path, bits)
+    height, width, _ = panorama.shape
+    if abs(width / height / 2 - 1) > _ASPECT_TOLERANCE:
+        raise InputError(
+            f"{path} is {width} by {height} pixels, and a panorama is twice as wide as it is high"
+        )
+    height = min(height, most_rows)
+    return cv2.resize(panorama, (2 * height, height), interpolation=cv2.INTER_AREA)
 
 
 @lru_cache(1)

@@ -10,9 +10,9 @@ import numpy as np
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.listing import Split
-from activerec_ros.core.preprocess import crop_window, preprocess
+from activerec_ros.core.preprocess import crop_window
 from activerec_ros.core.rig import Crop, Rig
-from activerec_ros.data.photo_grid import arrange
+from activerec_ros.data.photo_grid import Angles, arrange
 from activerec_ros.data.photo_listing import Photo, Shoot
 from activerec_ros.data.photo_reader import PhotoReader
 from activerec_ros.data.store import (
@@ -63,26 +63,36 @@ def import_photos(
     with closing(StoreWriter(out, manifest)) as writer:
         writer.manifest = manifest  # an interrupted import starts over
         for done, (shoot, split) in enumerate(_splits(list(whole), seed).items()):
+            sample = Sample(label=shoot.label, object=shoot.object, split=split, source="photo")
             try:
-                frames = reader.shoot(whole[shoot])
-                pictures = np.array([preprocess(frame, size, rig.camera.crop) for frame in frames])
+                pictures = reader.shoot(whole[shoot], size, rig.camera.crop)
+                errors = _add(writer, sample, pictures, list(shoots[shoot].between))
             except InputError as error:
-                skipped.append(f"{shoot.object}: {error}")
-            else:
-                sample = Sample(
-                    label=shoot.label,
-                    object=shoot.object,
-                    split=split,
-                    source="photo",
-                    between=tuple(shoots[shoot].between),
-                )
-                writer.add(sample, *np.split(pictures, [len(manifest.layout)]))
+                errors = [error]
+            skipped += [f"{shoot.object}: {error}" for error in errors]
             progress((done + 1) / len(whole))
         if not writer.samples:
             writer.discard()
             raise InputError(f"no object could be read. {skipped[-1]}")
         writer.commit(complete=True)
     return skipped
+
+
+def _add(
+    writer: StoreWriter,
+    sample: Sample,
+    pictures: list[np.ndarray | InputError],
+    between: list[Angles],
+) -> list[InputError]:
+    """`pictures` has the views first. It returns the errors of those between, and raises others."""
+    views = len(writer.manifest.layout)
+    errors = {n: error for n, error in enumerate(pictures) if isinstance(error, InputError)}
+    if errors and min(errors) < views:
+        raise errors[min(errors)]
+    angles = tuple(pair for n, pair in enumerate(between, views) if n not in errors)
+    read = np.array([picture for n, picture in enumerate(pictures) if n not in errors])
+    writer.add(sample.model_copy(update={"between": angles}), read[:views], read[views:])
+    return list(errors.values())
 
 
 def _default_size(shoots: list[Shoot], shapes: list[tuple[int, int]], crop: Crop) -> int:

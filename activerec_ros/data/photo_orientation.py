@@ -4,7 +4,7 @@ A phone sets the tag by gravity, so on a stand that points down it flips while t
 """
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -36,23 +36,24 @@ class Orientations:
             lambda path: preprocess(read_picture(path, bits, orientation=1), _THUMBNAIL)
         )
 
-    def of_shoot(self, files: Sequence[Path]) -> list[int]:
+    def of_shoot(self, files: Sequence[Path]) -> dict[Path, int]:
         """The tag to follow for each file."""
         groups = defaultdict(list)
         for path in files:
             groups[self._headers[path]].append(path)
-        tags = {header: self._tag(header, groups) for header in groups}
-        shapes = [
-            self._headers[path].shape[:: -1 if tags[self._headers[path]] > 4 else 1]
-            for path in files
-        ]
-        usual, *others = (shape for shape, _ in Counter(shapes).most_common())
-        if others == [usual[::-1]]:
+        tags: dict[Path, int] = {}
+        by_shape: dict[tuple[int, ...], list[Path]] = defaultdict(list)
+        for header, paths in groups.items():
+            tag = self._tag(header, groups)
+            tags |= dict.fromkeys(paths, tag)
+            by_shape[header.shape[::-1] if tag > 4 else header.shape] += paths
+        shapes = sorted(by_shape, key=lambda shape: len(by_shape[shape]))
+        if len(shapes) == 2 and shapes[0] == shapes[1][::-1]:
             raise InputError(
-                f"{files[shapes.index(others[0])]} lies on its side, unlike the rest of its "
-                "shoot: turn it upright"
+                f"{by_shape[shapes[0]][0]} lies on its side, unlike the rest of its shoot: turn it "
+                "upright"
             )
-        return [tags[self._headers[path]] for path in files]
+        return tags
 
     def _tag(self, own: Header, shoot: dict[Header, list[Path]]) -> int:
         """Compares pictures with those of the same shape under the usual tag."""

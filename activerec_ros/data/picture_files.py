@@ -16,7 +16,9 @@ from activerec_ros.core.pixels import bit_depth, to_bytes
 
 log = logging.getLogger(__name__)
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-Image.MAX_IMAGE_PIXELS = _MOST_FILE_BYTES = 1 << 28
+_MOST_FILE_BYTES = 1 << 28
+Image.MAX_IMAGE_PIXELS = 1 << 27  # Pillow warns above this, and refuses twice as many
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 _NEARLY_WHITE = 240
 
 
@@ -44,13 +46,12 @@ def read_picture(path: Path, bits: int = 16, orientation: int | None = None) -> 
     """
     with _opened(path) as image:
         header = _header(image)
-        mode = "RGBA" if image.has_transparency_data else "RGB"
-        pixels = _words(path) if header.deep else np.asarray(image.convert(mode))
+        pixels = _words(path) if header.deep else _bytes(image)
     if header.deep:
         if (brightest := pixels[..., :3].max()) >= 2**bits:
             raise InputError(f"{path} has levels up to {brightest}, too high for --bits {bits}")
-        opacity = (pixels[..., 3:] >> 8).astype(np.uint8)
-        pixels = np.dstack([to_bytes(pixels[..., :3], bits), opacity])
+        words, pixels = pixels, to_bytes(pixels, bits)
+        pixels[..., 3:] = words[..., 3:] >> 8  # opacity fills its word
     if pixels.shape[2] == 4:
         pixels = _on_white(pixels, path)
     return turn(pixels, orientation or header.orientation)
@@ -65,10 +66,10 @@ def turn(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return pixels[::rows, ::columns]
 
 
-def brightest_word(path: Path) -> int:
+def brightest_word(path: Path, header: Header | None = None) -> int:
     """0 for a picture of 8 bits, and for a broken one, which is named when it is read."""
     with suppress(InputError):
-        if read_header(path).deep:
+        if (header or read_header(path)).deep:
             return int(_words(path)[..., :3].max())
     return 0
 
@@ -97,11 +98,9 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     try:
         if path.stat().st_size > _MOST_FILE_BYTES:
             raise InputError(f"{path} is larger than 256 MiB: scale it down")
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path) as image:
-                yield image
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        with Image.open(path) as image:
+            yield image
+    except Image.DecompressionBombError:
         raise InputError(
             f"{path} is too large, at over 268 million pixels: scale it down"
         ) from None
@@ -124,6 +123,12 @@ def _header(image: ImageFile.ImageFile) -> Header:
     # The base class reads the header alone, where a PNG's own method would decode all of it.
     tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     return Header(shape, tag if tag in range(1, 9) else 1, deep)
+
+
+def _bytes(image: Image.Image) -> np.ndarray:
+    """RGB or RGBA."""
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def _words(path: Path) -> np.ndarray:
