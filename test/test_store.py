@@ -7,7 +7,7 @@ import pytest
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.files import locked, require_unused
-from activerec_ros.data.editing import add_store
+from activerec_ros.data.editing import add_store, restore
 from activerec_ros.data.store import Sample, StoreManifest, ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 
@@ -58,6 +58,16 @@ def test_a_store_of_version_1_can_be_added_to(tmp_path):
     assert (new.manifest.version, new.samples[:-1]) == (2, old.samples)
     assert (new.blocks[:-1] == old.blocks).all()
     assert shades_between(new.folder) == [[]] * len(old.samples) + [[11, 12]]
+
+
+def test_a_store_of_version_2_gives_the_same_pictures_and_splits(tmp_path):
+    store = ViewStore(shutil.copytree(FIXTURES / "version_2/store", tmp_path / "store"))
+    assert [s.between for s in store.samples] == [((60, 20), (120, 20)), (), ((270, 20),)]
+    assert store.blocks[:, :, 0, 0, 0].tolist() == [[0, 1], [10, 11], [20, 21]]
+    assert shades_between(store.folder) == [[2, 3], [], [22]]
+    assert store.between(2)[0, 5, 7].tolist() == [22, 5, 7]
+    assert restore(store.folder, ["nut"]) == 1
+    assert [s.split for s in ViewStore(store.folder).samples] == ["train", "train", "test"]
 
 
 def test_a_locked_folder_keeps_others_out_and_counts_as_unused(tmp_path):
