@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import zipfile
 from contextlib import closing
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from test_cad import write_step
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import camera_axes
@@ -91,6 +93,7 @@ def test_an_obj_material_gives_its_colour(tmp_path, material, colour, lost):
         ("# one mtllib follows\nmtllib .\\M.MTL\n" + TRIANGLE + FACE, ""),
         ("mtllib gone.mtl\nmtllib m.mtl\n" + TRIANGLE + FACE, "gone.mtl"),
         ("mtllib gone.mtl m.mtl\n" + TRIANGLE + FACE, "gone.mtl"),
+        ("mtllib m.mtl\n" + TRIANGLE + "usemtl gone\n" + FACE, "gone"),
         ("\ufeff" + TRIANGLE + "mtllib m.mtl\n" + FACE, ""),
         (("mtllib m.mtl\n" + TRIANGLE + FACE).replace(" ", "\t").replace("\n", "\r\n  "), ""),
         (TRIANGLE.replace("1\n", "1 1 0 0\n") + "f 1 2 3\n", ""),
@@ -181,9 +184,10 @@ def test_a_gltf_material_gives_its_colour(tmp_path, material, more, colour):
 
 
 def test_what_gltf_cannot_show_is_named(tmp_path):
-    assert_drawn(write_gltf(tmp_path, pbr(index=0), "gone.png"), GREY, "gone.png")
+    lost = "the texture of material 0"
+    assert_drawn(write_gltf(tmp_path, pbr(index=0), "gone.png"), GREY, f"gone.png, {lost}")
+    assert_drawn(write_gltf(tmp_path, pbr(index=0), "data:;base64,AAAA"), GREY, lost)
     basis = {"textures": [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]}
-    lost = "texture 0, which is no PNG, JPEG or WebP"
     assert_drawn(write_gltf(tmp_path, pbr(index=0), top=basis), GREY, lost)
     with pytest.raises(InputError, match="uses EXT_meshopt_compression"):
         load_mesh(write_gltf(tmp_path, top={"extensionsUsed": ["EXT_meshopt_compression"]}))
@@ -300,3 +304,46 @@ def test_3mf_states_its_unit(tmp_path, unit, mm):
         for name in exported.namelist():
             archive.writestr(name, exported.read(name).replace(b"millimeter", unit.encode()))
     assert extents(tmp_path) == pytest.approx([mm, 2 * mm, 4 * mm])
+    assert not load_mesh(tmp_path / "part.3MF").remark
+
+
+def test_colours_that_are_not_read_are_named(tmp_path):
+    corners = "".join(f"0 {y} {z} 255 0 0 255\n" for _, y, z in CORNERS)
+    (tmp_path / "part.off").write_text(f"COFF\n3 1 0\n{corners}3 0 1 2\n")
+    assert_drawn(tmp_path / "part.off", GREY, "its colours")
+
+
+def test_a_ply_texture_is_drawn(tmp_path):
+    write_texture(tmp_path / "skin.png")
+    properties = "".join(f"property float {name}\n" for name in "xyzst")
+    corners = "".join(f"0 {y} {z} 0.25 0.25\n" for _, y, z in CORNERS)
+    (tmp_path / "part.ply").write_text(
+        f"ply\nformat ascii 1.0\ncomment TextureFile C:\\scan\\skin.png\n"
+        f"element vertex 3\n{properties}"
+        f"element face 1\nproperty list uchar int vertex_indices\nend_header\n{corners}3 0 1 2\n"
+    )
+    assert_drawn(tmp_path / "part.ply", RED)
+
+
+def test_a_step_solid_may_have_a_face_of_another_colour(tmp_path):
+    write_step(path := tmp_path / "part.step", trimesh.creation.box())
+    text, lines = path.read_text(), []
+    for rgb, item in (("1.,0.,0.", "FACETED_BREP"), ("0.,0.,1.", "FACE_SURFACE")):
+        target = re.search(rf"(#\d+) ?= ?{item}\(", text)[1]
+        for entity in (
+            f"COLOUR_RGB('',{rgb})",
+            "FILL_AREA_STYLE_COLOUR('',@)",
+            "FILL_AREA_STYLE('',(@))",
+            "SURFACE_STYLE_FILL_AREA(@)",
+            "SURFACE_SIDE_STYLE('',(@))",
+            "SURFACE_STYLE_USAGE(.BOTH.,@)",
+            "PRESENTATION_STYLE_ASSIGNMENT((@))",
+            f"STYLED_ITEM('',(@),{target})",
+        ):
+            number = 9000 + len(lines)
+            lines.append(f"#{number}={entity};".replace("@", f"#{number - 1}"))
+    space = re.search(r"SHAPE_REPRESENTATION\('',\(#\d+\),(#\d+)", text)[1]
+    styles = f"MECHANICAL_DESIGN_GEOMETRIC_PRESENTATION_REPRESENTATION('',(#9007,#9015),{space})"
+    path.write_text(text.replace("DATA;", "\n".join(["DATA;", *lines, f"#9900={styles};"])))
+    (surface,) = load_mesh(path).surfaces
+    assert np.asarray(surface.texture)[0] / 255 == pytest.approx(np.array([BLUE, RED]), abs=0.02)

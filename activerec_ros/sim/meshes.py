@@ -2,6 +2,7 @@
 
 import io
 import re
+import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,8 +91,19 @@ def _read(path: Path, assets: Assets) -> Model:
     scene = trimesh.load_scene(io.BytesIO(content), kind, resolver=assets, process=False)
     if kind in ("step", "stp"):  # it comes in metres, whatever the file's own unit
         return Model(parts_of(scene.apply_scale(1000)), unit_mm=1.0)
+    if _has_unread_colours(kind, content):
+        assets.lost.append("its colours")
     unit = scene.units if kind == "3mf" else None
     return Model(parts_of(scene), unit and trimesh.units.unit_conversion(unit, "mm"))
+
+
+def _has_unread_colours(kind: str, content: bytes) -> bool:
+    """trimesh reads only the shape of these formats."""
+    if kind != "3mf":
+        return kind == "off" and content.startswith(b"COFF")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        models = (name for name in archive.namelist() if name.lower().endswith(".model"))
+        return any(b" pid=" in archive.read(name) for name in models)
 
 
 def _reduced(texture: Image.Image) -> Image.Image:

@@ -26,8 +26,11 @@ def read_gltf(content: bytes, assets: Assets) -> Model:
     tree = json.loads(content[binary * _GLB_HEADER.size : end])
     if unreadable := set(_UNREADABLE) & set(tree.get("extensionsUsed", ())):
         raise ValueError(f"it uses {min(unreadable)}; export it without")
-    for material in tree.get("materials", ()):
-        _prepare_material(material, tree, assets)
+    textured = set()
+    for number, material in enumerate(tree.get("materials", ())):
+        material["name"] = f"material {number}"
+        if _prepare_material(material):
+            textured.add(material["name"])
     primitives = [p for mesh in tree.get("meshes", ()) for p in mesh["primitives"]]
     for primitive in primitives:
         _prepare_primitive(primitive, tree)
@@ -38,8 +41,13 @@ def read_gltf(content: bytes, assets: Assets) -> Model:
     kind = "glb" if binary else "gltf"
     scene = trimesh.load_scene(io.BytesIO(text), kind, resolver=assets, process=False)
     for mesh in scene.geometry.values():
-        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces) and not mesh.faces.any():
+        if not isinstance(mesh, trimesh.Trimesh):
+            continue
+        if len(mesh.faces) and not mesh.faces.any():
             raise ValueError("its Draco-compressed faces are damaged, or DracoPy is not installed")
+        material = getattr(mesh.visual, "material", None)
+        if material and material.name in textured and material.baseColorTexture is None:
+            assets.lost.append(f"the texture of {material.name}")
     return Model([_tinted(part) for part in parts_of(scene)], unit_mm=1000.0)
 
 
@@ -51,8 +59,8 @@ def _tinted(part: Part) -> Part:
     return replace(part, colour=factor * part.face_colours.mean(axis=0))
 
 
-def _prepare_material(material: dict[str, Any], tree: dict[str, Any], assets: Assets) -> None:
-    """Puts whatever gives the colour where the base colour is looked for."""
+def _prepare_material(material: dict[str, Any]) -> bool:
+    """Makes whatever gives the colour the base colour. Returns whether that is a texture."""
     base = material.setdefault("pbrMetallicRoughness", {})
     if glossy := material.pop("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
         base["baseColorFactor"] = glossy.get("diffuseFactor", [1.0] * 4)
@@ -60,13 +68,7 @@ def _prepare_material(material: dict[str, Any], tree: dict[str, Any], assets: As
     if not any(base.get("baseColorFactor", [1])[:3]) and any(material.get("emissiveFactor", ())):
         base["baseColorFactor"] = [*material["emissiveFactor"], 1.0]  # as scans are often lit
         base["baseColorTexture"] = material.get("emissiveTexture")
-    if use := base.get("baseColorTexture"):
-        texture = tree["textures"][use["index"]]
-        source = texture.get("extensions", {}).get("EXT_texture_webp", texture).get("source")
-        if source is None:
-            assets.lost.append(f"texture {use['index']}, which is no PNG, JPEG or WebP")
-        elif not (uri := tree["images"][source].get("uri", "data:")).startswith("data:"):
-            assets.image(uri)  # notes it if it is lost
+    return bool(base.get("baseColorTexture"))
 
 
 def _prepare_primitive(primitive: dict[str, Any], tree: dict[str, Any]) -> None:

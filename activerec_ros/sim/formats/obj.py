@@ -13,6 +13,7 @@ from activerec_ros.sim.formats.assets import Assets
 from activerec_ros.sim.formats.parts import Model, Part, parts_of
 
 _ALL_MATERIALS = "all materials"
+_NO_MATERIAL = {"None", "(null)", "default"}
 _MAP_OPTION = re.compile(
     r"-(?:(s|o|t|mm)((?: +[-+]?[\d.]+(?:e[-+]?\d+)?(?= )){1,3})"
     r"|(?:blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type) +\S+) +"
@@ -23,10 +24,13 @@ def read_obj(content: bytes, assets: Assets) -> Model:
     content = _tidy(content)
     if re.search(rb"\nf [^\n#]*-", content):
         content = _count_from_the_start(content)
-    libraries = [trimesh.util.decode_text(n) for n in re.findall(rb"\nmtllib (.+)", content)]
+    libraries = _arguments(b"mtllib", content)
+    materials = _Materials(assets, libraries)
+    if materials.names:
+        assets.lost += sorted({*_arguments(b"usemtl", content)} - materials.names - _NO_MATERIAL)
     # trimesh reads only the first library that it comes across.
     named = io.BytesIO(f"mtllib {_ALL_MATERIALS}".encode() + content)
-    scene = trimesh.load_scene(named, "obj", resolver=_Materials(assets, libraries), process=False)
+    scene = trimesh.load_scene(named, "obj", resolver=materials, process=False)
     return Model([_with_map_options(part) for part in parts_of(scene)])
 
 
@@ -36,9 +40,9 @@ class _Materials(trimesh.resolvers.FilePathResolver):
     def __init__(self, assets: Assets, libraries: list[str]) -> None:
         super().__init__(assets.file_path)
         self._assets, self._text = assets, b""
-        for line in dict.fromkeys(libraries):
+        for line in libraries:
             several = not assets.find(line) and line.lower().count(".mtl") > 1
-            for name in shlex.split(line, posix=False) if several else [line.strip()]:
+            for name in shlex.split(line, posix=False) if several else [line]:
                 if path := assets.find(name):
                     assets.folders.append(path.parent)
                     self._text += _tidy(path.read_bytes())
@@ -46,12 +50,18 @@ class _Materials(trimesh.resolvers.FilePathResolver):
                     assets.lost.append(name)
         self._text = re.sub(rb"(\nKd [^#\n]*)#.*", rb"\1", self._text)
         self._text = re.sub(rb"\nKd +(\S+) *(?=\n|$)", rb"\nKd \1 \1 \1", self._text)  # a grey
+        self.names = set(_arguments(b"newmtl", self._text))
 
     def get(self, name: str) -> bytes:
         if name == _ALL_MATERIALS:
             return self._text
         file, _ = _split_options(name)
         return self._assets.get(file) if self._assets.image(file) else b""
+
+
+def _arguments(keyword: bytes, content: bytes) -> list[str]:
+    lines = dict.fromkeys(re.findall(rb"\n%s (.+)" % keyword, content))
+    return [trimesh.util.decode_text(line).strip() for line in lines]
 
 
 def _tidy(content: bytes) -> bytes:

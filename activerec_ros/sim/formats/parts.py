@@ -53,6 +53,9 @@ def _painted(part: Part, mesh: trimesh.Trimesh, faces: np.ndarray) -> Part:
     if corners is not None:
         part = replace(part, face_colours=to_rgba(corners)[faces, :3].mean(axis=1) / 255)
     material = visual.material
+    if isinstance(material, trimesh.visual.material.MultiMaterial):  # a STEP solid's faces
+        colours = np.array([each.main_color[:3] / 255 for each in material.materials])
+        return replace(part, face_colours=colours[visual.face_materials])
     if isinstance(material, trimesh.visual.material.PBRMaterial):
         image, factor = material.baseColorTexture, material.baseColorFactor
         colour = None if factor is None else factor[:3] / 255
