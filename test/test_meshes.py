@@ -44,6 +44,16 @@ def test_each_format_stands_upright(tmp_path, name, extents):
     assert is_tall(look(tmp_path))
 
 
+def test_a_radius_in_the_files_own_unit_frames_it_as_one_in_millimetres(tmp_path):
+    trimesh.creation.box((0.02, 0.02, 0.02)).export(tmp_path / "part.glb")
+    mesh, frames = load_mesh(tmp_path / "part.glb"), []
+    for radius in (40, 0.04):
+        with closing(Renderer(mesh, GRID.rig.camera, 32, radius)) as renderer:
+            frames.append(renderer.frame(Placement(), GRID.camera_axes()[GRID.home]))
+    assert np.array_equal(*frames)
+    assert (frames[1] < 255).mean() == pytest.approx(0.07, abs=0.02)
+
+
 def test_an_off_header_may_be_glued_to_its_counts(tmp_path):
     text = trimesh.creation.box((1, 1, 4)).export(file_type="off")
     (tmp_path / "part.off").write_text(text.replace("OFF\n", "OFF"))

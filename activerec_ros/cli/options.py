@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from activerec_ros.core.errors import InputError
+from activerec_ros.core.names import composed
 from activerec_ros.nodes.settings import SETTINGS, Setting, settings_of
 
 VIEW_LIMIT = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
@@ -55,7 +56,7 @@ def add_rig_options(parser: argparse.ArgumentParser, required: bool = True) -> N
 def class_name(text: str) -> str:
     if not (text.strip() and text.isprintable()):
         raise argparse.ArgumentTypeError(f"{text!r} is no name")
-    return text.strip()
+    return composed(text.strip())
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

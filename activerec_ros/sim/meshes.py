@@ -25,6 +25,7 @@ _TO_Z_UP = {
     "z": np.eye(3),
 }
 _READERS = {"obj": read_obj, "gltf": read_gltf, "glb": read_gltf, "dae": read_dae}
+_FAR_TOO_LARGE = 3
 _PALETTE_LEVELS, _TEXTURE_SIDE = 32, 512
 
 
@@ -53,6 +54,16 @@ class Mesh:
     """The unit that the file states."""
     remark: str = ""
     """For the user, if materials or textures were lost."""
+
+    def framed_by(self, radius: float | None) -> float:
+        """A store's or a bundle's `radius`, as a length of this mesh; None is its own.
+
+        Those of version 1 have it in the file's unit, as have meshes that state a wrong one.
+        """
+        if radius and self.unit_mm and self.radius > _FAR_TOO_LARGE * radius:
+            in_file_unit = radius * self.unit_mm
+            return in_file_unit if self.radius <= _FAR_TOO_LARGE * in_file_unit else radius
+        return radius or self.radius
 
 
 def load_mesh(path: Path, up: UpAxis = "z") -> Mesh:

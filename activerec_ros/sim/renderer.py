@@ -35,10 +35,10 @@ class Renderer:
         if camera.aim_mm is not None and camera.distance_mm:
             bottom = min(surface.triangles[..., 2].min() for surface in mesh.surfaces)
             above_table = camera.aim_mm / camera.distance_mm * self._distance
-            self._aim = bottom / (radius or mesh.radius) + above_table
+            self._aim = bottom / mesh.framed_by(radius) + above_table
         # A client of its own, since only disconnecting frees a mesh's memory.
         self._client = pybullet.connect(pybullet.DIRECT)
-        add_mesh(self._client, mesh, 1 / (radius or mesh.radius), detail=1 / self._pixels)
+        add_mesh(self._client, mesh, 1 / mesh.framed_by(radius), detail=1 / self._pixels)
 
     def frame(self, placement: Placement, camera_axes: np.ndarray) -> np.ndarray:
         """RGB bytes. `camera_axes` is as in `ViewGrid.camera_axes`."""

@@ -91,7 +91,7 @@ class World:
         positions = self.positions
         pybullet.resetSimulation(**self._on)  # removing bodies would not free their meshes
         self._load_rig()
-        self._shown = add_mesh(self._client, mesh, _OBJECT_RADIUS / (radius or mesh.radius), 5e-4)
+        self._shown = add_mesh(self._client, mesh, _OBJECT_RADIUS / mesh.framed_by(radius), 5e-4)
         self._placement = placement
         self.reset(positions)
 
