@@ -7,6 +7,7 @@
   <maintainer email="maintainers@activerec.invalid">The activerec_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
 
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

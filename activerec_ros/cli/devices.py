@@ -20,6 +20,7 @@ from activerec_ros.hardware.frames import Frame, FrameGate
 from activerec_ros.hardware.pilot import Pilot
 from activerec_ros.hardware.station import Station
 from activerec_ros.nodes.claims import claim
+from activerec_ros.nodes.distribution import require_distribution
 from activerec_ros.nodes.graph import check_namespace
 from activerec_ros.nodes.network import network_environment
 
@@ -43,13 +44,15 @@ class Devices(ExitStack):
     def __init__(self, file: RigFile, arguments: argparse.Namespace) -> None:
         super().__init__()
         check_namespace(arguments.namespace)
-        self._file, self._namespace = file, arguments.namespace
+        self._file, self._namespace, self._network = file, arguments.namespace, arguments.network
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # each halts the rig
             signal.signal(number, signal.default_int_handler)
-        os.environ.update(network_environment(arguments.network))
 
     @cached_property
     def node(self) -> Any:
+        """Comes before any import of ROS, since it refuses one that those would fail on."""
+        require_distribution()
+        os.environ.update(network_environment(self._network))
         from activerec_ros.nodes.side_node import side_node
 
         return self.enter_context(side_node(f"activerec_{os.getpid()}", self._namespace))
@@ -58,10 +61,11 @@ class Devices(ExitStack):
     def driver(self) -> Driver:
         grid, motion = ViewGrid(self._file.rig), self._file.hardware.motion
         if motion.driver == "ros2_control":
+            node = self.node
             from activerec_ros.nodes.joint_topics import JointTopics
 
             self.enter_context(claim(self._namespace, "real rig"))
-            driver: Driver = JointTopics(grid, motion, self.node, simulated=False)
+            driver: Driver = JointTopics(grid, motion, node, simulated=False)
             assert isinstance(driver, JointTopics)
             driver.await_connection(_DISCOVERY_SECONDS)
         else:
@@ -78,9 +82,10 @@ class Devices(ExitStack):
                 frames.put(frame)
 
         if source.device is None:
+            node = self.node
             from activerec_ros.nodes.topic_camera import TopicCamera
 
-            TopicCamera(self.node, source.topic, deliver)
+            TopicCamera(node, source, deliver)
         else:
             self.callback(DeviceCamera(source, self._file.rig.camera, deliver).close)
         try:

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+from activerec_ros.nodes.distribution import require_distribution
+from activerec_ros.nodes.network import use_network_of_parent
 from activerec_ros.nodes.settings import ALL_NODES
 
 
@@ -16,6 +18,8 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    require_distribution()
+    use_network_of_parent()
     from activerec_ros.nodes.running import ros_session
 
     with ros_session(arguments.ros_arguments) as runner:

@@ -15,15 +15,15 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    given = given_settings(arguments)
+    if "params_file" not in given:
+        given.setdefault("rig", "rig.yaml")
+    graph = Graph(COMMAND_DEFAULTS | given, "rig")  # refuses a ROS that the imports would fail on
     from activerec_ros.core.bundle import Bundle
     from activerec_ros.core.rig_file import RigFile
     from activerec_ros.nodes.console import Console
     from activerec_ros.nodes.running import run_graph
 
-    given = given_settings(arguments)
-    if "params_file" not in given:
-        given.setdefault("rig", "rig.yaml")
-    graph = Graph(COMMAND_DEFAULTS | given, "rig")
     if "bundle" in given and "rig" in given:  # one message, not one from each node
         file = RigFile.load(Path(given["rig"]).expanduser().absolute())
         Bundle(Path(given["bundle"]).expanduser()).require_rig(file.rig, file.path)

@@ -24,14 +24,14 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = given_settings(arguments)
+    if given.get("episodes") and not (given.get("gui") or given.get("monitor")):
+        given.setdefault("speed", _BATCH_SPEED)
+    graph = Graph(COMMAND_DEFAULTS | given)  # refuses a ROS that the imports would fail on
     from activerec_ros.core.bundle import Bundle
     from activerec_ros.nodes.running import run_graph
     from activerec_ros.nodes.scoreboard import Scoreboard
 
-    given = given_settings(arguments)
-    if given.get("episodes") and not (given.get("gui") or given.get("monitor")):
-        given.setdefault("speed", _BATCH_SPEED)
-    graph = Graph(COMMAND_DEFAULTS | given)
     if given.get("bundle"):
         Bundle(given["bundle"])  # one message for a bad bundle, not one from each node
     summary = run_graph(graph, arguments.processes, lambda: Scoreboard([], _show)).summary()

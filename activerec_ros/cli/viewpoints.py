@@ -74,13 +74,15 @@ def teach(arguments: argparse.Namespace) -> None:
     from activerec_ros.cli.devices import Devices
     from activerec_ros.core.viewpoint_table import read_viewpoints, write_viewpoints
     from activerec_ros.hardware.teaching import add_viewpoint
-    from activerec_ros.nodes.joint_topics import JointStates
 
     file, table = _arm_file(arguments.rig)
     points = read_viewpoints(table, file.joints) if table.exists() else []
     names = [joint.name for joint in file.joints.arm]
     with Devices(file, arguments) as devices, suppress(EOFError):
-        states = JointStates(devices.node, file.hardware.motion.states_topic, names)
+        node = devices.node
+        from activerec_ros.nodes.joint_states import JointStates
+
+        states = JointStates(node, file.hardware.motion.states_topic, names)
         while text := input("Jog the arm, then type the azimuth and elevation (Enter ends): "):
             question = "Numbers of the viewpoints to which a straight joint move is safe: "
             neighbours = input(question) if points else ""

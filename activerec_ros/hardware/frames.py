@@ -45,8 +45,12 @@ class FrameGate:
         self.expect_frames()
 
     def expect_frames(self) -> None:
-        """Forgives any silence so far, and forgets the last view and any move since."""
+        """Forgives any silence so far, and starts afresh."""
         self._heard = self._changed = time.monotonic()
+        self.forget_view()
+
+    def forget_view(self) -> None:
+        """Gives up the view that is awaited, and the move to it."""
         self._before: np.ndarray | None = None
         """What the camera showed when the move was commanded, until that changes."""
         self._settled: tuple[float, int] | None = None

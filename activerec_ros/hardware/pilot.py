@@ -103,13 +103,12 @@ class Pilot:
 
     def halt(self) -> None:
         moving, self._task = self.moving, None
-        if moving or self.halt_failure:
-            self._braking = _Task(None, 0.0, time.monotonic() + _BRAKING_SECONDS)
-            try:
-                self.driver.halt()
-                self.halt_failure = ""
-            except RigFault as fault:
-                self.halt_failure = str(fault)
+        if moving:
+            self._brake()
+
+    def retry_halt(self) -> None:
+        if self.halt_failure:
+            self._brake()
 
     def poll(self) -> int | None:
         """Call it often. Returns the view, once, when the rig has settled there."""
@@ -124,6 +123,14 @@ class Pilot:
             self.halt()
             self.reading = Reading(None)
             raise
+
+    def _brake(self) -> None:
+        self._braking = _Task(None, 0.0, time.monotonic() + _BRAKING_SECONDS)
+        try:
+            self.driver.halt()
+            self.halt_failure = ""
+        except RigFault as fault:
+            self.halt_failure = str(fault)
 
     def _watch_braking(self, task: _Task) -> None:
         now = time.monotonic()

@@ -21,6 +21,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.documents import Document
@@ -30,8 +31,9 @@ from activerec_ros.core.rig import Rig
 from activerec_ros.core.rig_file import RigFile
 from activerec_ros.core.wiring import SIMULATED, Hardware
 from activerec_ros.nodes.claims import claim
+from activerec_ros.nodes.graph import SIMULATED_TOPICS
 from activerec_ros.nodes.messages import Heartbeat
-from activerec_ros.nodes.settings import RIG_NODES, SETTINGS, Setting
+from activerec_ros.nodes.settings import RIG_NODES, SETTINGS, SIMULATION, Setting
 
 M = TypeVar("M", bound=Document)
 RELIABLE = QoSProfile(depth=10)
@@ -69,31 +71,29 @@ class LoopNode(Node):
     """A node whose parameters are the settings that name it.
 
     Attributes:
-        problem: what `/diagnostics` reports; empty while all is well.
-        busy: what its heartbeat says.
-        simulated: its topics are the simulator's.
+        simulated: it was declared to be part of a simulation.
         finished: set to end the process.
     """
 
     def __init__(self, name: str, ros_arguments: list[str] | None = None) -> None:
         super().__init__(name, cli_args=ros_arguments)
-        self.problem, self._stamp = "", 0
-        self.busy = self.finished = False
-        topics = {self.resolve_topic_name("loop/move", only_expand=raw) for raw in (True, False)}
-        self.simulated = len(topics) > 1
+        self._stamp, self.finished = 0, False
+        self.add_on_set_parameters_callback(_check_limits)
+        about = "JSON of the settings from the command line, which win over a parameter file"
+        descriptor = ParameterDescriptor(description=about, read_only=True)
+        given = json.loads(self.declare_parameter("given", "{}", descriptor).value)
+        for setting in (SIMULATION, *(s for s in SETTINGS if name in s.nodes)):
+            self._declare(setting, given.get(setting.name))
+        self.simulated: bool = self.setting(SIMULATION.name)
+        if self.simulated and not all(map(self._is_under_sim, SIMULATED_TOPICS)):
+            raise InputError(
+                "a simulated node must keep off a real rig's topics: use `activerec sim`"
+            )
         if name == "sim":  # the other nodes of a rig would give it away only one by one
             claim(self.get_namespace(), "real rig").close()
         self._claims = [claim(self.get_namespace(), name)]
         if name == "controller" and not self.simulated:
             self._claims.append(claim(self.get_namespace(), "real rig"))
-        self.add_on_set_parameters_callback(_check_limits)
-        about = "JSON of the settings from the command line, which win over a parameter file"
-        given = self.declare_parameter(
-            "given", "{}", ParameterDescriptor(description=about, read_only=True)
-        )
-        for setting in SETTINGS:
-            if name in setting.nodes:
-                self._declare(setting, json.loads(given.value).get(setting.name))
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.every(1.0, self._publish_diagnostics)
@@ -103,6 +103,16 @@ class LoopNode(Node):
                 HEARTBEAT_SECONDS,
                 lambda: send(Heartbeat(node=name, instance=instance, busy=self.busy)),
             )
+
+    @property
+    def problem(self) -> str:
+        """What `/diagnostics` reports; empty while all is well."""
+        return ""
+
+    @property
+    def busy(self) -> bool:
+        """What its heartbeat says."""
+        return False
 
     def create_publisher(self, *arguments: Any) -> Any:
         """Without handlers of QoS events, which the executor would poll before each message."""
@@ -166,8 +176,20 @@ class LoopNode(Node):
 
         self.create_subscription(String, topic, receive, qos)
 
+    def serve(self, service: str, action: Callable[[], tuple[bool, str]]) -> None:
+        def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            response.success, response.message = action()
+            return response
+
+        self.create_service(Trigger, service, answer)
+
     def warn(self, text: str) -> None:
         self.get_logger().warning(text, throttle_duration_sec=2)
+
+    def _is_under_sim(self, topic: str) -> bool:
+        return self.resolve_topic_name(topic) == self.resolve_topic_name(
+            f"sim/{topic}", only_expand=True
+        )
 
     def _declare(self, setting: Setting, given: Any) -> None:
         descriptor = ParameterDescriptor(

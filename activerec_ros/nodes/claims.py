@@ -17,7 +17,7 @@ def claim(namespace: str, name: str) -> socket.socket:
     except OSError:
         holder.close()
         raise InputError(
-            f"another simulator or rig is running in the namespace /{namespace.strip('/')}: stop "
-            "it, or choose another namespace"
+            f"another simulator or rig, or a capture, is running in the namespace "
+            f"/{namespace.strip('/')}: end it, or choose another namespace"
         ) from None
     return holder

@@ -1,20 +1,21 @@
-"""Makes the policy's moves, halts the rig when anything fails, and reports where it ended up."""
+"""The node that moves the joints, and serves `stop`, `home` and `done`."""
 
-from collections.abc import Callable
-
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.publisher import Publisher
+from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from activerec_ros.core.agent import Prediction
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.hardware.driver import Driver, FaultReason, RigFault
+from activerec_ros.hardware.driver import Driver
 from activerec_ros.hardware.drivers import open_driver
 from activerec_ros.hardware.pilot import Pilot
 from activerec_ros.nodes.base import LoopNode, latched
 from activerec_ros.nodes.joint_topics import JointTopics
 from activerec_ros.nodes.liveness import Liveness
+from activerec_ros.nodes.logic.controlling import Controlling
 from activerec_ros.nodes.messages import Arrival, Belief, Fault, Move, prediction_text
 
 _IDLE_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.1, 0.015
@@ -33,71 +34,57 @@ class Controller(LoopNode):
             self._topics.states.on_update = self._poll
         self._driver: Driver = self._topics or open_driver(grid, hardware.motion)
         self._pilot = Pilot(self._driver, speed)
-        self._move: Move | None = None
-        """The latest of the episode under way."""
-        self._ended: Fault | None = None
-        self._located = ""
-        """The episode whose first request has been taken up."""
-        self._instruction = ""
-        self._send_arrival = self.sender("loop/arrival")
-        self._send_fault = self.sender("loop/fault")
+        senders = {Arrival: self.sender("loop/arrival"), Fault: self.sender("loop/fault")}
+        self._logic = Controlling(
+            self._pilot,
+            lambda message: senders[type(message)](message),
+            lambda: self.get_clock().now().nanoseconds,
+            self._topics.forget if self._topics else lambda: None,
+        )
+        self._instruction = self._told = ""
         self._instructions = self.create_publisher(String, "instruction", latched())
         self._last_words: Publisher = self.create_publisher(String, "prediction", latched())
         self._spoke = False
+        self._stops: list[Future] = []
         self.listen("loop/move", Move, self._on_move)
         self.listen("loop/belief", Belief, self._on_belief)
-        self.listen("loop/fault", Fault, self._on_fault)
+        self.listen("loop/fault", Fault, self._logic.on_fault)
         Liveness(self, self._on_death)
         self.every(_IDLE_POLL_SECONDS, self._poll)
         self._quick_polls = self.every(_BUSY_POLL_SECONDS, self._poll)
-        self.create_service(Trigger, "stop", self._on_stop)
-        self.create_service(Trigger, "home", self._on_home)
-        self.create_service(Trigger, "done", self._on_done)
+        self.create_service(Trigger, "stop", self._on_stop, callback_group=ReentrantCallbackGroup())
+        self.serve("home", self._logic.home)
+        self.serve("done", self._logic.done)
+
+    @property
+    def problem(self) -> str:
+        failure = self._pilot.halt_failure
+        causes = self._logic.problem, failure and f"the rig may still be moving: {failure}"
+        return "; ".join(filter(None, causes))
+
+    @property
+    def busy(self) -> bool:
+        return self._pilot.moving
 
     def shut_down(self) -> None:
-        self._abort("the controller node was shut down", "stopped")
+        self._logic.abort("the controller node was shut down", "stopped")
         self._driver.close()
 
     def _on_move(self, move: Move) -> None:
-        last = self._move if self._move and self._move.episode == move.episode else None
-        if self._ended and move.episode == self._ended.episode:
-            self._send_fault(self._ended)
-        elif self._pilot.moving:
-            return
-        elif move.step == 0 and not (last and last.step):
-            if self._topics and self.simulated and not self._topics.connected:
-                return
-            if self._topics and move.episode != self._located:  # a repeat would unsettle it
-                self._topics.forget()
-            self._located = move.episode
-            self._move, self.problem = move, ""
-            self._guarded(self._pilot.locate)
-        elif last and move.step == last.step + 1 and (view := move.view) is not None:
-            self._move = move
-            self._guarded(lambda: self._pilot.go(view))
+        if move.step or not (self.simulated and self._topics) or self._topics.connected:
+            self._logic.on_move(move)
 
     def _on_belief(self, belief: Belief) -> None:
-        if belief.status != "looking":
-            self._on_fault(Fault(episode=belief.episode, cause="the episode is over"))
-            return
-        known = [message.episode for message in (self._move, self._ended) if message]
-        if belief.step == 0 and belief.episode not in known:  # from now on `stop` ends it
-            if self._move:
-                self._abort("another episode began", "stopped")
-            self._move = Move(episode=belief.episode, step=0, view=None)
-        if self._spoke:  # a late subscriber must not get that old fault beside the new answer
+        self._logic.on_belief(belief)
+        # A late subscriber must not get that old fault beside the new answer.
+        if self._spoke and belief.status == "looking":
             self.destroy_publisher(self._last_words)
             self._last_words = self.create_publisher(String, "prediction", latched())
             self._spoke = False
 
-    def _on_fault(self, fault: Fault) -> None:
-        if self._move and self._move.episode == fault.episode:
-            self._pilot.halt()
-            self._move, self._ended = None, fault
-
     def _on_death(self, node: str, cause: str) -> None:
-        if move := self._move:
-            self._abort(cause, "node_lost")
+        if move := self._logic.move:
+            self._logic.abort(cause, "node_lost")
             if node == "recognizer":
                 prediction = Prediction(status="fault", views=move.step, reason="node_lost")
                 now = self.get_clock().now().nanoseconds
@@ -107,8 +94,17 @@ class Controller(LoopNode):
                 self._spoke = True
 
     def _poll(self) -> None:
-        self._guarded(self._report_arrival)
-        self.busy = self._pilot.moving
+        reported = self._logic.move is not None  # the recognizer logs an episode's faults
+        before = self._logic.problem
+        self._logic.poll()
+        if not reported and self._logic.problem not in (before, ""):
+            self.warn(self._logic.problem)
+        if self._pilot.halt_failure != self._told:
+            self._told = self._pilot.halt_failure
+            if self._told:
+                self.get_logger().error(f"the rig may still be moving: {self._told}")
+        while self._stops and not self._pilot.braking:
+            self._stops.pop().set_result(self._pilot.halt_failure)
         if self._topics or not self.busy:  # joint states trigger their own polls
             self._quick_polls.cancel()
         elif self._quick_polls.is_canceled():
@@ -119,48 +115,11 @@ class Controller(LoopNode):
             if self._instruction:
                 self.get_logger().info(f"{self._instruction}, then call the done service.")
 
-    def _report_arrival(self) -> None:
-        view, move = self._pilot.poll(), self._move
-        if view is not None and move:
-            now = self.get_clock().now().nanoseconds
-            self._send_arrival(
-                Arrival(episode=move.episode, step=move.step, view=view, nanoseconds=now)
-            )
-
-    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._abort("stopped on request", "stopped")
-        response.success, response.message = True, "stopped"
+    async def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """Halts at once, and replies when the joints have stopped, or have failed to."""
+        self._logic.stop()
+        self._stops.append(outcome := Future(executor=self.executor))
+        failure = await outcome
+        response.success = not failure
+        response.message = f"the rig may still be moving: {failure}" if failure else "stopped"
         return response
-
-    def _on_home(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._move or self._pilot.moving:
-            response.message = "busy: call stop first"
-        else:
-            self.problem = ""
-            self._guarded(self._pilot.home)
-            response.success = not self.problem
-            response.message = self.problem or "moving to the home view"
-        return response
-
-    def _on_done(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success = bool(self._driver.instruction)
-        response.message = "looking" if response.success else "nothing was asked for"
-        self._guarded(self._driver.confirm)
-        return response
-
-    def _guarded(self, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except RigFault as fault:
-            if not self._move and str(fault) != self.problem:
-                self.warn(str(fault))
-            self.problem = str(fault)
-            self._abort(str(fault), fault.reason)
-
-    def _abort(self, cause: str, reason: FaultReason) -> None:
-        self._pilot.halt()
-        if self._move:
-            self.problem = cause
-            fault = Fault(episode=self._move.episode, cause=cause, reason=reason)
-            self._send_fault(fault)
-            self._on_fault(fault)

@@ -11,8 +11,9 @@ from typing import Any
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import demo_bundle, robot_model
+from activerec_ros.nodes.distribution import require_distribution
 from activerec_ros.nodes.network import network_environment
-from activerec_ros.nodes.settings import NODES, RIG_NODES, SETTINGS
+from activerec_ros.nodes.settings import NODES, RIG_NODES, SETTINGS, SIMULATION
 
 REFUSED = 1
 """The exit status of a node that was given bad input."""
@@ -38,12 +39,14 @@ class Graph:
     """The nodes' arguments and environment, for the settings that the user has `given`."""
 
     def __init__(self, given: Mapping[str, Any], kind: str = "sim") -> None:
+        require_distribution()
         self._simulated = kind == "sim"
         self.nodes = NODES if self._simulated else RIG_NODES
         self._given = dict(given)
         self._values = {setting.name: setting.default for setting in SETTINGS} | self._given
         self.onlookers = ("monitor",) if self._values["monitor"] else ()
         """These always get a process of their own."""
+        self._environment = network_environment(self._values["network"])
         check_namespace(self._values["namespace"])
         if not self._simulated and self._values["namespace"].strip("/").split("/")[-1] == "sim":
             raise InputError("a real rig's namespace cannot be sim, where a simulator's topics are")
@@ -76,7 +79,7 @@ class Graph:
             for s in SETTINGS
             if node in s.nodes and s.name in self._given
         }
-        quoted = json.dumps(given).replace("'", "''")
+        quoted = json.dumps(given | {SIMULATION.name: self._simulated}).replace("'", "''")
         return [*arguments, "-p", f"given:='{quoted}'"]
 
     def robot_description(self) -> str:
@@ -85,7 +88,7 @@ class Graph:
         return robot_model([joint["name"] for joint in arm]).urdf.read_text()
 
     def environment(self) -> dict[str, str]:
-        return network_environment(self._values["network"])
+        return self._environment
 
 
 def check_namespace(namespace: str) -> None:

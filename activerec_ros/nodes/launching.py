@@ -20,10 +20,7 @@ def describe(kind: str) -> LaunchDescription:
 
     def start_nodes(context: LaunchContext) -> list[Node]:
         texts = context.launch_configurations
-        # What is left at its default is not passed on, so that a parameter file can still set it.
-        given = {
-            s.name: s.parse(texts[s.name]) for s in settings if texts[s.name] != str(s.default)
-        }
+        given = {s.name: s.parse(texts[s.name]) for s in settings if s.name in texts}
         rviz = given.pop("rviz", False)
         graph = Graph(given | {"monitor": True} if rviz else given, kind)
         nodes = [
@@ -44,7 +41,8 @@ def describe(kind: str) -> LaunchDescription:
         DeclareLaunchArgument(s.name, default_value=str(s.default), description=s.description)
         for s in settings
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start_nodes)])
+    # Declared last, so that only what was given is passed on. A parameter file may set the rest.
+    return LaunchDescription([OpaqueFunction(function=start_nodes), *arguments])
 
 
 def _rviz_nodes(graph: Graph) -> list[Node]:

@@ -45,6 +45,8 @@ class LoopMessage(Document):
 
 
 class Belief(LoopMessage):
+    began: int = 0
+    """Nanoseconds on the wall clock at which the episode was asked for."""
     status: Status
     reason: str | None = None
     guess: str | None = None

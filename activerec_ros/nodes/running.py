@@ -9,12 +9,11 @@ from typing import TypeVar
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 
 from activerec_ros.nodes.base import LoopNode
 from activerec_ros.nodes.graph import Graph
-from activerec_ros.nodes.network import use_network_of_parent
 from activerec_ros.nodes.processes import node_processes
+from activerec_ros.nodes.startup import start_ros
 
 N = TypeVar("N", bound=LoopNode)
 _WAKE_SECONDS = 0.2
@@ -43,11 +42,10 @@ class Runner:
 @contextmanager
 def ros_session(arguments: list[str]) -> Iterator[Runner]:
     """A signal only sets a flag, so that no callback is cut short and no traceback appears."""
-    use_network_of_parent()
     runner = Runner()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: setattr(runner, "interrupted", True))
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    start_ros(arguments)
     try:
         yield runner
     finally:

@@ -62,6 +62,7 @@ SEED = Setting("seed", 0, "seed of everything random", ("sim",), limits=(0, 2**3
 UP = Setting(
     "up", "auto", "the meshes' up axis", ("sim", "monitor"), choices=("auto", "y", "z"), only="sim"
 )
+SIMULATION = Setting("simulated", False, "part of a simulation; set by whatever starts the graph")
 SETTINGS = (
     Setting("bundle", "", "folder of a trained bundle; the simulator has a demo one", ALL_NODES),
     Setting("rig", "", "the rig file", (*RIG_NODES, "monitor"), only="rig"),
@@ -126,8 +127,8 @@ SETTINGS = (
     Setting(
         "network",
         "local",
-        "lan lets other machines see and command the rig",
-        choices=("local", "lan"),
+        "lan lets other machines see and command the rig; custom keeps your own ROS settings",
+        choices=("local", "lan", "custom"),
     ),
 )
 

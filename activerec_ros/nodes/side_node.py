@@ -7,12 +7,13 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
+
+from activerec_ros.nodes.startup import start_ros
 
 
 @contextmanager
 def side_node(name: str, namespace: str) -> Iterator[Node]:
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    start_ros([])
     node, executor = Node(name, namespace=namespace), SingleThreadedExecutor()
     executor.add_node(node)
     leaving = threading.Event()

@@ -41,7 +41,9 @@ class Sim(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         super().__init__("sim", ros_arguments)
         if not self.simulated:
-            raise InputError("the sim node must keep off a real rig's topics: use `activerec sim`")
+            raise InputError(
+                "the sim node is only for a graph that is declared simulated: use `activerec sim`"
+            )
         bundle = self.load_setup().bundle
         manifest = bundle.manifest
         if self.setting("gui") and sys.platform == "linux" and not os.environ.get("DISPLAY"):
@@ -175,8 +177,8 @@ class Sim(LoopNode):
             self._publish_frame(joints)
 
     def _publish_frame(self, joints: JointState) -> None:
-        frame = to_message(self._simulation.frame())
-        frame.header.stamp, frame.header.frame_id = joints.header.stamp, _FRAME_ID
+        frame = to_message(self._simulation.frame(), _FRAME_ID)
+        frame.header.stamp = joints.header.stamp
         self._frames.publish(frame)
         if self._camera_info.get_subscription_count():
             self._camera_info.publish(camera_info(frame, self._rig.camera))

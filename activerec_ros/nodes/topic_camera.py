@@ -8,16 +8,18 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
+from activerec_ros.core.wiring import CameraSource
 from activerec_ros.hardware.frames import Frame
-from activerec_ros.nodes.images import to_frame
+from activerec_ros.nodes.images import CameraDecoder
 
 
 class TopicCamera:
     """Only a best-effort subscriber hears a best-effort camera, but it loses large frames. So it
     follows the publisher."""
 
-    def __init__(self, node: Node, topic: str, deliver: Callable[[Frame], None]) -> None:
-        self._node, self._topic, self._deliver = node, topic, deliver
+    def __init__(self, node: Node, source: CameraSource, deliver: Callable[[Frame], None]) -> None:
+        self._node, self._topic, self._deliver = node, source.topic, deliver
+        self._decoder = CameraDecoder(source.bits)
         self._subscription: Subscription | None = None
         self._follow_publisher()
         node.create_timer(
@@ -37,6 +39,6 @@ class TopicCamera:
         self._subscription = node.create_subscription(
             CompressedImage if self._topic.endswith("/compressed") else Image,
             self._topic,
-            lambda image: self._deliver(to_frame(image)),
+            lambda image: self._deliver(self._decoder.frame(image)),
             QoSProfile(depth=1, reliability=wanted),
         )
