@@ -13,7 +13,7 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.pixels import encode_file
 from activerec_ros.core.preprocess import preprocess, uncrop
 from activerec_ros.core.rig import Crop
-from activerec_ros.nodes.images import to_array, to_message
+from activerec_ros.nodes.images import CameraDecoder, to_array, to_message
 
 RGB = cv2.resize(np.random.default_rng(0).integers(30, 220, (2, 3, 3), np.uint8), (96, 64))
 ORDERS = {
@@ -33,10 +33,14 @@ sys.stdout.buffer.write(cv_bridge.CvBridge().imgmsg_to_cv2(image, "rgb8").tobyte
 """
 
 
-def yuv_rows(order):
+def yuv_planes():
     """BT.601, by its definition."""
     matrix = [[65.481, 128.553, 24.966], [-37.797, -74.203, 112.0], [112.0, -93.786, -18.214]]
-    y, u, v = (RGB / 255 @ np.transpose(matrix) + [16, 128, 128]).round().transpose(2, 0, 1)
+    return (RGB / 255 @ np.transpose(matrix) + [16, 128, 128]).round().transpose(2, 0, 1)
+
+
+def yuv_rows(order):
+    y, u, v = yuv_planes()
     lumas, chromas = iter([y[:, ::2], y[:, 1::2]]), {"u": u[:, ::2], "v": v[:, ::2]}
     return np.stack([next(lumas) if c == "y" else chromas[c] for c in order], axis=2)
 
@@ -95,6 +99,54 @@ def test_debians_cv_bridge_agrees(encoding):
 def test_compressed_images_keep_their_colours(suffix):
     image = CompressedImage(format=suffix[1:], data=array.array("B", encode_file(RGB, suffix)))
     assert np.abs(to_array(image).astype(int) - RGB).mean() < 2
+
+
+@pytest.mark.parametrize("encoding", ["nv21", "nv24"])
+@pytest.mark.parametrize("padding", [0, 4])
+def test_semi_planar_frames_keep_their_colours(encoding, padding):
+    y, u, v = np.pad(yuv_planes(), ((0, 0), (0, 0), (0, padding))).astype(np.uint8)
+    chroma = np.dstack([v, u])[::2, ::2] if encoding == "nv21" else np.dstack([u, v])
+    data = array.array("B", y.tobytes() + chroma.tobytes())
+    image = Image(height=64, width=96, step=96 + padding, encoding=encoding, data=data)
+    assert np.abs(to_array(image).astype(int) - RGB).max() <= (10 if encoding == "nv21" else 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("rgb8; jpeg compressed bgr8", "bgr8"),
+        ("rgb16; jpeg compressed bgr8", "bgr8"),
+        ("bayer_rggb8; jpeg compressed mono8", "mono8"),
+        ("rgba16; png compressed bgr16", "bgr16"),
+        ("mono16; png compressed ", "mono16"),
+        ("bayer_grbg8; png compressed ", "bayer_grbg8"),
+        ("bayer_rggb16; tiff compressed ", "bayer_rggb16"),
+        ("rgb8; tiff compressed ", "rgb8"),
+        ("rgb16; tiff compressed ", "rgb16"),
+        ("bgr8; tiff compressed ", "bgr8"),
+    ],
+)
+def test_every_format_of_image_transport_gives_the_same_picture(text, stored):
+    raw = message(stored)
+    pixels = np.frombuffer(raw.data, "<u2" if "16" in stored else np.uint8).reshape(64, 96, -1)
+    file = cv2.imencode(f".{text.split()[1]}", pixels)[1]
+    image = CompressedImage(format=text, data=array.array("B", file.tobytes()))
+    assert np.abs(to_array(image).astype(int) - to_array(raw)).mean() < 2
+
+
+def test_bit_depth_belongs_to_the_camera_and_is_never_guessed():
+    def seen(decoder, level):
+        data = array.array("B", np.full(4, level, "<u2").tobytes())
+        return decoder.frame(
+            Image(height=2, width=2, step=4, encoding="mono16", data=data)
+        ).rgb.max()
+
+    twelve, unknown = CameraDecoder(12), CameraDecoder(None)
+    assert [seen(twelve, level) for level in (4095, 1023)] == [255, 64]
+    for decoder, level in ((unknown, 4095), (twelve, 4096)):
+        with pytest.raises(InputError, match=r"set hardware\.camera\.bits"):
+            seen(decoder, level)
+    assert [seen(unknown, level) for level in (65535, 4095)] == [255, 16]
 
 
 def test_a_malformed_image_is_refused():

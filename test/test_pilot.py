@@ -4,10 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from rigs import turntable, until
+from rigs import tilting, turntable, until
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.rig import Rig
 from activerec_ros.core.rig_file import load_rig
 from activerec_ros.core.wiring import Motion
 from activerec_ros.hardware.driver import Driver, Reading, RigFault
@@ -80,6 +81,33 @@ def test_an_arm_goes_home_by_safe_transitions_only():
         pilot.home()
         until(pilot.poll)
     assert driver.moves == []
+
+
+@pytest.mark.parametrize("limits", [(0, 90), None])
+@pytest.mark.parametrize("reported", [-340, 380, 7220])
+def test_a_tilt_that_is_whole_turns_off_gets_no_command(limits, reported):
+    rig = tilting().model_dump()
+    rig["joints"]["elevation"]["limits"] = limits
+    pilot = pilot_of(Rig.model_validate(rig))
+    pilot.driver.positions = np.radians([0, reported])
+    for request in (pilot.home, lambda: pilot.go(8)):
+        with pytest.raises(RigFault, match=f"tilt reports {reported} degrees"):
+            request()
+    assert pilot.driver.moves == []
+
+
+def test_a_table_that_reports_many_turns_gets_only_the_planned_move():
+    pilot = pilot_of(turntable())
+    pilot.driver.positions = np.radians([-7200.0])
+    pilot.go(1)
+    assert np.degrees(pilot.driver.positions) == pytest.approx(-7155)
+
+
+def test_a_move_that_stalls_is_halted_so_that_it_cannot_go_on_later():
+    pilot, halts = pilot_of(turntable()), []
+    pilot.driver.move, pilot.driver.halt = lambda *_: 0.0, lambda: halts.append(1)
+    pilot.go(1)
+    assert (until(pilot.poll), halts) == (0, [1])
 
 
 def test_by_hand_it_says_how_to_turn_and_waits():

@@ -226,6 +226,29 @@ def test_the_command_works_from_the_keyboard_and_ctrl_c_halts_it(rig, workshop):
     assert abs(workshop.steppers.actual[0]) < 40
 
 
+def test_a_typed_stop_overtakes_and_drops_the_keys_before_it(rig, workshop):
+    options = (
+        "--bundle",
+        rig.bundle,
+        "--rig",
+        workshop.rig(SLOW),
+        "--namespace",
+        rig.probe.namespace,
+    )
+    workshop.place(MUGS[0], MARK_HIDDEN)
+    with conversation("rig", *options) as (process, expect):
+        expect("Ctrl-C ends")
+        process.stdin.write(b"\n")
+        rig.probe.until(lambda: workshop.steppers.moving)
+        process.stdin.write(b"\nh\n" * 100 + b"s\n")
+        assert expect(r"(?s).*FAULT: stopped")[0].count("busy") < 3
+        process.stdin.write(b"?\n")
+        expect("Ctrl-C ends")
+        rig.probe.until(lambda: not workshop.steppers.moving)
+    assert abs(workshop.steppers.actual[0]) < 40
+    assert sum(line.startswith("$J") for line in workshop.board.firmware.heard) == 1
+
+
 def test_by_hand_it_instructs_and_waits_for_done(rig, workshop):
     instructions = []
     rig.probe.node.create_subscription(String, "instruction", instructions.append, latched())

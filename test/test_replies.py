@@ -15,6 +15,8 @@ COORDINATES = st.lists(st.integers(-(10**8), 10**8).map(lambda n: n / 1000), min
         ("ALARM:3", "alarm", "3"),
         ("Grbl 1.1h ['$' for help]", "reset", ""),
         ("GrblHAL 1.1f ['$' or '$HELP' for help]", "reset", ""),
+        ("Grbl 3.9 [FluidNC v3.9.1 (wifi) '$' for help]", "reset", ""),
+        ("<Alarm:11|MPos:0.000,0.000,0.000|FS:0,0>", "position", "Alarm"),
         ("[FIRMWARE:grblHAL]", "other", ""),
         ("[MSG:'$H'|'$X' to unlock]", "other", ""),
         ("$110=500.000", "setting", "$110"),

@@ -13,8 +13,9 @@ from activerec_ros.core.wiring import Motion
 from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.drivers import open_driver
 from activerec_ros.hardware.pilot import Pilot
+from activerec_ros.hardware.serial_driver import MOST_TURNS
 from activerec_ros.sim.emulator.board import Board
-from activerec_ros.sim.emulator.firmware import FIRMWARES, GrblHal
+from activerec_ros.sim.emulator.firmware import FIRMWARES, Grbl, GrblHal
 
 both = pytest.mark.parametrize("driver", ["grbl", "marlin"])
 
@@ -176,9 +177,91 @@ def test_a_controller_that_starts_in_alarm_is_not_trusted(connect):
     assert pilot.reading.positions is None
 
 
+@pytest.mark.parametrize("kind", [Grbl, GrblHal])
+@pytest.mark.parametrize(("mishap", "message"), [("hold", "state Hold"), ("alarm", "ALARM:1")])
+def test_home_ends_a_hold_or_a_critical_alarm_without_a_restart(
+    connect, monkeypatch, kind, mishap, message
+):
+    monkeypatch.setattr("activerec_ros.hardware.serial_driver._BOOTLOADER_SECONDS", 0)
+    pilot, board, steppers = connect(
+        "grbl", None, lambda f: f.settings.update({10: 1535}), kind, None
+    )
+    with board.lock:
+        getattr(board.firmware, mishap)()
+    with pytest.raises(RigFault, match=message):
+        until(pilot.poll)
+    assert (home(pilot), go(pilot, 1)) == (0, 1)
+    assert steppers.actual[0] == pytest.approx(45, abs=0.01)
+
+
+def test_a_move_that_waits_behind_a_hold_does_not_run_on_resume(connect):
+    pilot, board, steppers = connect("grbl", None, lambda f: f.settings.update({1: 255}), Grbl)
+    with board.lock:
+        board.firmware.hold()
+    with pytest.raises(RigFault):
+        go(pilot, 1)
+    until(lambda: board.step() or board.firmware.state == "Idle")
+    assert (board.firmware.heard, steppers.moving) == (["$$"], False)
+
+
+@pytest.mark.parametrize(
+    ("driver", "strip"),
+    [
+        ("grbl", lambda fluidnc: fluidnc.settings.pop(1)),
+        (
+            "marlin",
+            lambda marlin: marlin.commands.difference_update({"M17", "M84", "M115", "M211"}),
+        ),
+    ],
+)
+def test_a_missing_optional_command_is_not_fatal(connect, driver, strip):
+    pilot, _, steppers = connect(driver, prepare=strip)
+    assert go(pilot, 1) == 1
+    assert steppers.actual[0] == pytest.approx(45, abs=0.01)
+
+
+def test_a_megas_bootloader_hears_nothing(connect):
+    assert go(connect("marlin", boot=2.0)[0], 1) == 1
+
+
+def test_a_tilt_without_a_switch_waits_until_a_person_has_set_it(connect):
+    pilot, board, steppers = connect("grbl", tilting())
+    pilot.home()
+    assert pilot.driver.instruction == "Set tilt to 20 degrees by hand"
+    assert (pilot.poll(), pilot.reading.positions, board.firmware.heard) == (None, None, ["$$"])
+    pilot.driver.confirm()
+    assert (until(pilot.poll), go(pilot, 8)) == (0, 8)
+    assert steppers.actual == pytest.approx([0, 30, 0], abs=0.01)
+
+
+def test_an_endless_table_stays_where_float32_is_exact(connect):
+    pilot, board, steppers = connect("grbl", turntable(speed=720))
+    with board.lock:
+        steppers.counted = np.array([360.0 * MOST_TURNS, 0, 0])
+    until(lambda: pilot.poll() or pilot.reading.positions[0] > 1)
+    assert [go(pilot, view) for view in (1, 2)] == [1, 2]
+    assert steppers.actual[0] == pytest.approx(90 - 360, abs=0.01)
+
+
+def test_a_halt_that_cannot_reach_the_board_has_failed(connect):
+    pilot, board, steppers = connect("grbl", turntable(speed=60))
+    start_slow_move(pilot, steppers)
+    board.unplug()
+    with pytest.raises(RigFault, match="unplugged"):
+        until(pilot.poll)
+    pilot.retry_halt()
+    assert "runs to the end" in pilot.halt_failure
+
+
+def test_doctor_knows_what_homing_on_switches_needs(connect):
+    advice = " ".join(connect("grbl", homing="switches")[0].driver.advice())
+    assert "switch on Z" in advice
+    assert "set $130=360" in advice
+
+
 def test_a_port_in_use_is_refused(connect):
     pilot, _, _ = connect("grbl")
-    with pytest.raises(RigFault, match="other programs"):
+    with pytest.raises(RigFault, match="is in use: end `activerec rig`"):
         open_driver(pilot.driver.grid, pilot.driver.settings)
 
 

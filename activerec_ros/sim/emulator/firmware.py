@@ -140,7 +140,8 @@ class GrblHal(Firmware):
     def _reads_lines(self) -> bool:
         return not (self._waiting or self._held)
 
-    def _state(self) -> str:
+    @property
+    def state(self) -> str:
         if self.steppers.moving:
             return "Home" if self._homing else "Jog"
         if self._alarm:
@@ -151,7 +152,7 @@ class GrblHal(Firmware):
         if byte == ord("?"):
             kind = "MPos" if int(self.settings[10]) & 1 else "WPos"
             position = ",".join(f"{unit:.3f}" for unit in self.steppers.counted.astype(np.float32))
-            self._say(f"<{self._state()}|{kind}:{position}|Bf:100,1023|FS:0,0>")
+            self._say(f"<{self.state}|{kind}:{position}|Bf:100,1023|FS:0,0>")
         elif byte == 0x85 and not self._homing:
             self.steppers.brake()
         elif byte in b"!~":
