@@ -56,3 +56,18 @@ def test_a_remapped_node_is_still_a_real_rigs_and_runs_without_a_home(probe, tmp
 def test_a_simulated_node_keeps_off_a_real_rigs_topics():
     result = activerec("node", "controller", "--ros-args", "-p", "simulated:=true")
     assert "must keep off a real rig's topics" in result.stderr
+
+
+def test_a_launch_argument_wins_over_a_parameter_file_even_at_its_default(monkeypatch):
+    pytest.importorskip("launch_ros")
+    from launch import LaunchContext
+
+    from activerec_ros.nodes import launching
+
+    nodes, context = {}, LaunchContext()
+    monkeypatch.setattr(launching, "Node", lambda executable, **node: nodes.update({executable: node}))
+    context.launch_configurations["timeout"] = "10.0"
+    for entity in launching.describe("sim").entities:
+        entity.execute(context)
+    given = nodes["recognizer"]["ros_arguments"][-1]
+    assert given == """given:='{"timeout": 10.0, "simulated": true}'"""

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -25,9 +26,8 @@ class Team:
             # Imported later, as optimisers do, it would hold the group in its default arguments.
             # The group's threads would then outlive it, and could abort the process at exit.
             importlib.import_module("torch.distributed.nn")
-            distributed.init_process_group(
-                "gloo" if self.device.type == "cpu" else "cpu:gloo,cuda:nccl"
-            )
+            backend = "gloo" if self.device.type == "cpu" else "cpu:gloo,cuda:nccl"
+            distributed.init_process_group(backend, **_stay_local(self.size))
             self.rank = distributed.get_rank()
 
     @property
@@ -57,3 +57,17 @@ class Team:
             distributed.destroy_process_group()
         if not self.leads:
             raise Dismissed
+
+
+def _stay_local(size: int) -> dict[str, Any]:
+    """Keeps a team on one machine off the network. Returns options for `init_process_group`."""
+    if os.environ.get("LOCAL_WORLD_SIZE") != str(size):
+        return {}
+    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        os.environ.setdefault(variable, "lo")
+    error_file = os.environ.get("TORCHELASTIC_ERROR_FILE")
+    if not error_file:
+        return {}
+    # A TCP store listens on every interface. This folder is private to torchrun's attempt.
+    store = distributed.FileStore(str(Path(error_file).parents[1] / "store"), size)  # type: ignore[attr-defined]
+    return {"store": store, "rank": int(os.environ["RANK"]), "world_size": size}
