@@ -16,11 +16,11 @@ PERIOD = 1 / 30
 class Scene:
     """A bar that moves from 3.0 to 3.5 s, and a light that says whether the rig has settled."""
 
-    def __init__(self, monkeypatch, lag, travel=40, latency=None):
+    def __init__(self, monkeypatch, lag, travel=40, **camera):
         self.now, self._lag, self._travel, self._rng = 0.0, lag, travel, np.random.default_rng(0)
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
         self.start, self.shift = 3.0, 4
-        hardware = Hardware(camera={"latency": latency}, motion={"driver": "ros2_control"})
+        hardware = Hardware(camera=camera, motion={"driver": "ros2_control"})
         self.gate = FrameGate(hardware, Crop(), 64)
 
     def frame(self):
@@ -82,6 +82,16 @@ def test_a_camera_that_is_later_than_stated_is_refused(monkeypatch):
     assert refusal.value.reason == "camera_late"
 
 
+def test_a_flicker_does_not_pass_for_a_short_lag(monkeypatch):
+    scene = Scene(monkeypatch, lag=2.5)
+    scene.view_after_the_move()
+    scene.gate.moving()
+    scene.shift = 8
+    scene.run_until(scene.now + 0.8)
+    scene.gate.settled()
+    assert scene.run_until(scene.now + 2.4) is None
+
+
 def test_an_interrupted_move_is_no_measure_of_the_lag(monkeypatch):
     scene = Scene(monkeypatch, lag=0, latency=0.5)
     scene.start = 13
@@ -105,6 +115,17 @@ def test_a_frozen_or_silent_camera_gives_a_fault_and_no_picture(monkeypatch):
     scene.now += 2
     with pytest.raises(RigFault, match="silent"):
         scene.gate.check()
+
+
+def test_a_video_stream_may_repeat_a_still_scene_until_its_key_frame(monkeypatch):
+    scene = Scene(monkeypatch, lag=0, device="rtsp://camera/1", latency=0)
+    still, key_frame = scene.frame().rgb, scene.frame
+    scene.frame = lambda: Frame(still.data, lambda: still, 0, scene.now)
+    scene.gate.settled()
+    assert scene.run_until(5) is None
+    scene.gate.check()
+    scene.frame = key_frame
+    assert scene.run_until(5 + 2 * PERIOD)[0, 0, 0] == 203
 
 
 def test_a_covered_lens_is_not_frozen(monkeypatch):

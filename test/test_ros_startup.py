@@ -65,7 +65,9 @@ def test_a_launch_argument_wins_over_a_parameter_file_even_at_its_default(monkey
     from activerec_ros.nodes import launching
 
     nodes, context = {}, LaunchContext()
-    monkeypatch.setattr(launching, "Node", lambda executable, **node: nodes.update({executable: node}))
+    monkeypatch.setattr(
+        launching, "Node", lambda executable, **node: nodes.update({executable: node})
+    )
     context.launch_configurations["timeout"] = "10.0"
     for entity in launching.describe("sim").entities:
         entity.execute(context)

@@ -143,7 +143,7 @@ class Checkup:
                 "It did not come back to the same picture: lower the speed, or raise the current."
             )
         if (lag := station.gate.lag.measured) is not None:
-            _note(f"The camera lags by at most {lag:.1f} s.")
+            _note(f"Each picture waits {lag:.1f} s for the camera's lag.")
         turn, tilt = np.degrees(grid.change(start, stop)).round()
         return (
             f"it went {turn:g} degrees round (clockwise from above, for a table) and {tilt:g} up, "

@@ -32,6 +32,11 @@ class CameraSource(Document):
         return isinstance(self.device, int) or str(self.device).startswith("/dev/")
 
     @property
+    def is_video(self) -> bool:
+        """Compressed across frames, so that a still scene repeats exactly until a key frame."""
+        return re.match(r"(rtsps?|rtmps?|rtp|srt|udp)://", str(self.device)) is not None
+
+    @property
     def name(self) -> str:
         """Without the password that a stream's address may hold."""
         if self.device is None:

@@ -16,6 +16,7 @@ from activerec_ros.hardware.lag import CameraLag
 
 _THUMBNAIL = 32
 _VISIBLE_LEVELS, _VISIBLE_CELLS = 8, 3
+_KEY_FRAME_SECONDS = 10.0
 _RESTLESS_SECONDS = 1.0
 """After this, what still moves is taken to be the background."""
 
@@ -105,7 +106,7 @@ class FrameGate:
                 f"the camera is silent ({source.name}): check its cable and its driver",
                 "camera_silent",
             )
-        if now - self._changed > source.timeout:
+        if now - self._changed > max(source.timeout, _KEY_FRAME_SECONDS * source.is_video):
             raise RigFault(
                 f"the camera is frozen ({source.name}): restart it, or if it is a simulator's, set "
                 "hardware.camera.simulated",

@@ -5,6 +5,8 @@ show before it has begun, so the time from the command until the picture changes
 lag. It can then grow only while frames stay away.
 """
 
+from collections import deque
+
 from activerec_ros.core.wiring import Hardware
 from activerec_ros.hardware.driver import RigFault
 
@@ -13,14 +15,12 @@ _USB_SECONDS, _NETWORK_SECONDS = 1.0, 4.0
 _FIRST_VIEW_SECONDS = 1.0
 _LONGEST_DOUBT_SECONDS = 8.0
 _JITTER_SECONDS = 0.25
+_VIDEO_MEMORY = 5
+"""A flicker or a key frame can pass for a move, so one short measure is not believed."""
 
 
 class CameraLag:
-    """Times are seconds on the steady clock.
-
-    Attributes:
-        measured: by the latest move that showed and led to a view.
-    """
+    """Times are seconds on the steady clock."""
 
     def __init__(self, hardware: Hardware) -> None:
         source = hardware.camera
@@ -28,7 +28,10 @@ class CameraLag:
         default = _USB_SECONDS if source.is_usb else _NETWORK_SECONDS
         self._assumed = default if source.latency is None else source.latency
         self._by_hand = hardware.motion.driver == "hand"
-        self.measured: float | None = None
+        self._measures = deque[float](maxlen=_VIDEO_MEMORY if source.is_video else 1)
+        """By the latest moves that showed and led to a view."""
+        if source.is_video:
+            self._measures.append(self._assumed)
         self._period, self._stalled = 0.1, 0.0
         self.forget_moves()
 
@@ -66,10 +69,15 @@ class CameraLag:
 
     def view_taken(self) -> None:
         if self._shown is not None:
-            self.measured, self._stalled, self._unseen = self._shown, 0.0, None
+            self._measures.append(self._shown)
+            self._stalled, self._unseen = 0.0, None
         elif self.measured is None and self._unseen is None and not self._by_hand:
             self._unseen = self._commanded
         self._commanded = self._shown = None
+
+    @property
+    def measured(self) -> float | None:
+        return max(self._measures, default=None)
 
     @property
     def seconds(self) -> float:
@@ -77,7 +85,8 @@ class CameraLag:
         if self._shown is not None and self._commanded is not None:
             # What showed may have been an earlier move.
             earlier = 0 if self._unseen is None else self._commanded - self._unseen
-            return max(self._shown, min(self._shown + earlier, _LONGEST_DOUBT_SECONDS))
+            doubt = min(self._shown + earlier, _LONGEST_DOUBT_SECONDS)
+            return max(self._shown, doubt, self.measured or 0)
         if self.measured is None:
             return self._assumed
         least = _FIRST_VIEW_SECONDS if self._commanded is None else 0
