@@ -66,12 +66,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def home_if_need_be(station: "Station", ask: Callable[[str], str]) -> None:
+    from activerec_ros.core.wiring import SERIAL_DRIVERS
+
     if station.pilot.at_a_view():
         return
-    if (
-        station.pilot.reading.positions is not None
-        or station.pilot.driver.settings.homing != "zero"
-    ):
+    motion, known = station.pilot.driver.settings, station.pilot.reading.positions is not None
+    if known or motion.homing != "zero" or motion.driver not in SERIAL_DRIVERS:  # else it stays put
         ask("The rig will move to its home view. Stand clear, then press Enter. ")
     station.home()
 

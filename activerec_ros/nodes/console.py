@@ -46,7 +46,7 @@ class Console(LoopNode):
             self._ready = all(call.service_is_ready() for call in self._calls.values())
             if self._ready:
                 print(KEYS, flush=True)
-        elif self._typed and self._typed[0] != "s":
+        elif self._typed and "s" not in self._typed.copy():
             key = self._typed.popleft()
             if key in ("", "h"):
                 service = "home" if key else "done" if self._asked else "recognize"
