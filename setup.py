@@ -30,7 +30,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={"": ["py.typed", "*.html", "*.css", "*.js"]},
+    package_data={"": ["py.typed", "*.html", "*.css", "*.js", "weights/*.onnx"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -75,12 +75,14 @@ setup(
             "torch>=2.9",
             "torchvision",
         ],
+        "weights": ["numba"],
         "cluster": ["distributed"],
         "test": [
             "build",
             "colcon-ros",
             "distributed",
             "hypothesis",
+            "numba",
             "playwright",
             "psutil",
             "pytest",

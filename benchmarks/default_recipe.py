@@ -128,7 +128,7 @@ def refused(bundle: Bundle, store: ViewStore, samples: np.ndarray) -> float:
 
 
 def refused_empty_scenes(bundle: Bundle) -> float:
-    agent, rng, refusals = Agent(bundle), np.random.default_rng(0), []
+    agent, rng, refusals = Agent(bundle, trusted=True), np.random.default_rng(0), []
     for level in range(0, 256, 15):
         for noise in (0, 8):
             agent.reset()

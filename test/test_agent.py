@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from commands import activerec
+from toy import MARKS, toy_picture
 
 from activerec_ros import Agent
 from activerec_ros.core.errors import InputError
@@ -14,7 +15,7 @@ from activerec_ros.evaluate.scores import evaluate
 
 
 def test_the_agent_and_the_evaluator_run_the_same_loop(default_bundle, toy_store):
-    agent, samples = Agent(default_bundle), toy_store.split("test")[::7]
+    agent, samples = Agent(default_bundle, trusted=True), toy_store.split("test")[::7]
     (episodes,) = run_episodes(default_bundle, toy_store, samples, 5)
     ends = episodes.stopped(default_bundle.manifest.stop)
     for number, sample in enumerate(episodes.samples):
@@ -27,6 +28,23 @@ def test_the_agent_and_the_evaluator_run_the_same_loop(default_bundle, toy_store
         assert (prediction.status, prediction.views) == (ends.status[number], ends.views[number])
     with pytest.raises(InputError, match="reset"):
         agent.observe(toy_store.pictures(0, 0))
+
+
+def test_a_bundle_of_renders_gives_a_label_only_in_a_simulation(default_bundle):
+    picture = toy_picture(MARKS["red"], 0, np.random.default_rng(0))
+    real, _ = Agent.load(default_bundle.folder).observe(picture)
+    assert (real.status, real.label, real.reason) == ("unsure", None, "not_photographed")
+    assert Agent.load(default_bundle.folder, simulated=True).observe(picture)[0].label == "red"
+
+
+@pytest.mark.parametrize(("spread", "reason"), [(0, "no_part"), (2, "no_part"), (90, "unfamiliar")])
+def test_the_papers_method_gives_no_label_for_black_frames_or_noise(paper_bundle, spread, reason):
+    agent, rng, move = Agent(paper_bundle, trusted=True), np.random.default_rng(0), True
+    while move:
+        prediction, move = agent.observe(
+            rng.normal(0, spread, (16, 16, 3)).clip(0, 255).astype("u1")
+        )
+    assert (prediction.label, prediction.reason, prediction.views) == (None, reason, 3)
 
 
 def test_among_equal_moves_the_shorter_wins(toy_store):
@@ -58,7 +76,7 @@ def test_a_wrong_image_or_view_is_refused(image, view):
         ("manifest.json", lambda content: content[:99], "damaged"),
         (
             "manifest.json",
-            lambda content: content.replace(b'"version": 1', b'"version": 2'),
+            lambda content: content.replace(b'"version": 1', b'"version": 3'),
             "upgrade",
         ),
     ],

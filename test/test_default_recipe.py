@@ -12,7 +12,7 @@ from activerec_ros.learn.view_encoder import CONTEXT, Reading
 
 
 def last_prediction(bundle, picture_at):
-    agent, view = Agent(bundle), 0
+    agent, view = Agent(bundle, trusted=True), 0
     while True:
         prediction, move = agent.observe(picture_at(view), view)
         if move is None:

@@ -31,7 +31,7 @@ def test_a_store_of_version_1_gives_the_same_pictures():
 
 
 def test_a_bundle_of_version_1_gives_the_same_answers():
-    store, agent = ViewStore(VERSION_1 / "store"), Agent.load(VERSION_1 / "bundle")
+    store, agent = ViewStore(VERSION_1 / "store"), Agent.load(VERSION_1 / "bundle", simulated=True)
     for sample, (label, views, confidence) in zip(
         store.split("test"), EXPECTED["answers"], strict=True
     ):

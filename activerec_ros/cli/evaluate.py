@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import VIEW_LIMIT, add_json, add_setting
-from activerec_ros.nodes.settings import FAULT_SETTINGS, SEED, Setting
+from activerec_ros.nodes.settings import FAULT_SETTINGS, SEED, SETTINGS, Setting
+
+(QUICK,) = (setting for setting in SETTINGS if setting.name == "quick")
 
 
 def register(commands: Any) -> None:
@@ -15,7 +17,7 @@ def register(commands: Any) -> None:
     moves = ("learned", "random", "largest", "sweep")
     add_setting(parser, Setting("moves", "learned", "how views are chosen", choices=moves))
     add_setting(parser, VIEW_LIMIT, metavar="T", default=None)
-    for setting in (*FAULT_SETTINGS, SEED):
+    for setting in (QUICK, *FAULT_SETTINGS, SEED):
         add_setting(parser, setting)
     add_json(parser)
     parser.set_defaults(run=run)
@@ -31,15 +33,21 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         **{setting.name: getattr(arguments, setting.name) for setting in FAULT_SETTINGS}
     )
     bundle, store = Bundle(arguments.bundle, threads=0), ViewStore(arguments.store)
-    scores = evaluate(bundle, store, arguments.moves, arguments.views, faults, arguments.seed)
-    stop = scores["stop"]
+    scores = evaluate(
+        bundle, store, arguments.moves, arguments.views, faults, arguments.seed, arguments.quick
+    )
     print(f"{scores['episodes']} episodes, {arguments.moves} moves, split by {scores['split_by']}")
     if scores["untrained_classes"]:
         print(f"Not in the bundle, and so never right: {', '.join(scores['untrained_classes'])}")
     print("views   ", *(f"{views + 1:>6}" for views in range(len(scores["accuracy"]))))
     print("accuracy", *(f"{accuracy:>6.1%}" for accuracy in scores["accuracy"]))
-    print(
-        f"With the stop rule: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views; "
-        f"{stop['answered']:.1%} end confident, {stop['confident_error']:.2%} of them wrongly."
-    )
+    for title, key in [("With the stop rule", "stop"), ("The best fixed sweep", "sweep")]:
+        if stop := scores[key]:
+            print(
+                f"{title}: {stop['accuracy']:.1%} right in {stop['mean_views']:.2f} views; "
+                f"{stop['answered']:.1%} end confident, "
+                f"{stop['confident_error']:.2%} of them wrongly."
+            )
+    if reasons := scores["stop"].get("reasons"):
+        print("No label:", ", ".join(f"{count} {reason}" for reason, count in reasons.items()))
     return scores

@@ -1,6 +1,7 @@
 """`activerec train`: from a view store to a bundle."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ def register(commands: Any) -> None:
     parser = commands.add_parser("train", help="train a bundle on a view store")
     parser.add_argument("store", metavar="STORE", type=Path)
     parser.add_argument("--out", metavar="BUNDLE", type=Path, required=True, help="a new folder")
+    about = "an earlier bundle of these parts; only what the store has added is taught"
+    parser.add_argument("--from", dest="earlier", metavar="OLD_BUNDLE", type=Path, help=about)
     add_setting(
         parser,
         Setting("recipe", "default", "a shipped recipe, a YAML file, or a method in a Python file"),
@@ -38,12 +41,12 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.cli.progress import progress_bar
+    from activerec_ros.core.bundle import Bundle
+    from activerec_ros.core.files import locked
     from activerec_ros.data.store import ViewStore
+    from activerec_ros.learn.training import TrainingOptions, leads, train_bundle
 
-    store = ViewStore(arguments.store)  # a wrong path fails before torch has taken seconds to load
-    from activerec_ros.learn.team import Dismissed
-    from activerec_ros.learn.training import TrainingOptions, train_bundle
-
+    store, earlier = ViewStore(arguments.store), arguments.earlier and Bundle(arguments.earlier)
     options = TrainingOptions(
         arguments.recipe,
         arguments.minutes,
@@ -52,12 +55,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.seed,
         tuple(arguments.set),
     )
-    try:
-        with progress_bar() as report:
-            manifest = train_bundle(
-                store, arguments.out, options, arguments.resume, report, arguments.started
-            )
-    except Dismissed:
+    with locked(arguments.out) if leads() else nullcontext(), progress_bar() as report:
+        manifest = train_bundle(
+            store, arguments.out, options, arguments.resume, report, arguments.started, earlier
+        )
+    if manifest is None:
         return
     print(f"{arguments.out}: trained in {manifest.training['seconds']:.0f} s.")
     if scores := manifest.scores.get("validation"):

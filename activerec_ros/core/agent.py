@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.episode import Difference
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.networks import best_moves
 from activerec_ros.core.preprocess import preprocess
@@ -48,28 +49,38 @@ class Step(NamedTuple):
 class Agent:
     """Args:
     rule: in place of the bundle's.
-    trusted: if false, what would be `confident` ends `unsure`.
+    trusted: if false, what would be `confident` ends `unsure`. By default a bundle is trusted if
+        it was taught from photographs.
     quick: answers at the first proof, without seeing every side of a part.
     """
 
     def __init__(
-        self, bundle: Bundle, rule: StopRule | None = None, trusted: bool = True, quick: bool = False
+        self,
+        bundle: Bundle,
+        rule: StopRule | None = None,
+        trusted: bool | None = None,
+        quick: bool = False,
     ) -> None:
-        self._quick = quick
-        self.bundle, self._rule, self._trusted = bundle, rule or bundle.manifest.stop, trusted
+        self.bundle, self._rule, self._quick = bundle, rule or bundle.manifest.stop, quick
+        self._trusted = bundle.manifest.photographed if trusted is None else trusted
         self.grid = bundle.grid
         self.reset()
 
     @classmethod
-    def load(cls, bundle: Path | str) -> "Agent":
-        return cls(Bundle(bundle))
+    def load(cls, bundle: Path | str, quick: bool = False, simulated: bool = False) -> "Agent":
+        """`simulated` lets a bundle that has seen only renders give labels."""
+        return cls(Bundle(bundle), trusted=simulated or None, quick=quick)
 
     def reset(self) -> None:
         """Forgets the object. Call it before each new one."""
+        self._episode = self.bundle.recognizer.start(self._rule, self._quick)
         self.state = np.zeros((1, self.bundle.state_size), np.float32)
         self.prediction = Prediction()
-        self._view: int | None = None
         self._expected_view = self.grid.home
+
+    def difference(self) -> Difference | None:
+        """Of the episode so far. None unless the bundle is a verifier that has compared a view."""
+        return self._episode.difference()
 
     def observe(self, image: np.ndarray, view: int | None = None) -> Step:
         """Takes in an RGB or grey uint8 image of any size.
@@ -97,18 +108,14 @@ class Agent:
         manifest = self.bundle.manifest
         if picture.shape != (manifest.size, manifest.size, 3):
             raise InputError(f"this bundle takes pictures of {manifest.size} pixels a side")
-        feature = self.bundle.encode(picture[None])
-        motion = self.grid.motion(self._view, view)[None]
-        (belief,), (novelty,), self.state = self.bundle.fuse(feature, motion, self.state)
-        self._view = view
-        views = self.prediction.views + 1
-        status: Status = self._rule.status(belief.max(), novelty, views).item()
+        status, reason, belief, state = self._episode.look(picture, view)
+        self.state, views = state[None], self.prediction.views + 1
         if status == "confident" and not self._trusted:
-            status = "unsure"
+            status, reason = "unsure", "not_photographed"
         ranked = np.argsort(-belief, kind="stable")[:3]
         top = tuple((manifest.classes[i], round(float(belief[i]), 4)) for i in ranked)
         label = top[0][0] if status == "confident" else None
-        self.prediction = Prediction(label, top[0][1], status, views, top)
+        self.prediction = Prediction(label, top[0][1], status, views, top, reason)
         return self.prediction
 
 

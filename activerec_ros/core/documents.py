@@ -39,7 +39,7 @@ def validate(kind: type[D], content: Any, source: object, section: str = "") -> 
         raise InputError(f"{source}: {key + ': ' if key else ''}{problem}") from None
 
 
-class _Loader(yaml.SafeLoader):
+class YamlLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
@@ -60,7 +60,7 @@ def _as_written(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> object:
 
 
 for _kind in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _as_written)
+    YamlLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _as_written)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is larger than 1 MiB, so it is no file of settings")
     try:
         with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
+            content = yaml.load(file, YamlLoader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):

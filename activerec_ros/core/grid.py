@@ -13,6 +13,7 @@ MOTION_SIZE = 5
 """A motion row: change of azimuth, change of elevation, azimuth, elevation, 1 on a first view."""
 REACH = np.radians(60.5)
 """Of a move between listed viewpoints, unless their table says otherwise."""
+_SCORE_OF_LONGEST_MOVE = 0.005
 
 
 def wrap(angle: ArrayLike) -> np.ndarray:
@@ -142,6 +143,11 @@ class ViewGrid:
         """The legal move that leads there, if there is one."""
         moves = np.flatnonzero((self.next_view[start] == end) & self.legal[start])
         return int(moves[0]) if len(moves) else None
+
+    def best_move(self, scores: np.ndarray, views: np.ndarray | int) -> np.ndarray:
+        """The best legal move from each view; among moves of about equal score, the shortest."""
+        travel = _SCORE_OF_LONGEST_MOVE * self.seconds[views] / (self.seconds.max() or 1)
+        return np.asarray(np.where(self.legal[views], scores - travel, -np.inf).argmax(axis=-1))
 
     def routes(self, start: int) -> dict[int, list[int]]:
         """For each reachable view, the views along the way with the fewest legal moves."""

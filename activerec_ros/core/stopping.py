@@ -25,12 +25,15 @@ class StopRule(Document):
     certified: bool = False
     """Held-out data showed, at 90% confidence, that confident answers keep the error rate."""
 
-    def status(self, confidence: ArrayLike, novelty: ArrayLike, views: ArrayLike) -> np.ndarray:
-        """A `Status` for each element. A novelty below zero is a policy's own "stop" action."""
+    def status(
+        self, confidence: ArrayLike, novelty: ArrayLike, views: ArrayLike, gate: ArrayLike = True
+    ) -> np.ndarray:
+        """A `Status` for each element. A novelty below zero is a policy's own "stop" action.
+        Where `gate` is false the pictures allow no label."""
         confidence, novelty, views = map(np.asarray, (confidence, novelty, views))
         stops = novelty < 0
         sure = (confidence >= self.confidence) & (novelty <= self.familiar)
-        sure = sure & (stops | (views >= self.min_views))
+        sure = sure & np.asarray(gate) & (stops | (views >= self.min_views))
         last = np.where(novelty > self.unknown, "unknown", "unsure")
         return np.where(
             sure, "confident", np.where(stops | (views >= self.max_views), last, "looking")

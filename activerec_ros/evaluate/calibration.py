@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from activerec_ros.core.stopping import StopRule
-from activerec_ros.evaluate.episodes import Episodes
+from activerec_ros.evaluate.episodes import Endings, Episodes
 
 RISK = 0.1
 """The chance that a certificate is wrong."""
@@ -43,23 +43,18 @@ def calibrate(
     """
     rate = rule.error_rate
 
-    def outcomes(doubt: float) -> tuple[np.ndarray, np.ndarray]:
-        ends = episodes.stopped(rule.model_copy(update={"confidence": 1 - doubt}))
-        answered = ends.status == "confident"
-        wrong = answered & (ends.guesses != truth)
-        size = np.bincount(units)
-        return np.bincount(units, wrong) / size, np.bincount(units, answered) / size
+    def endings(doubt: float) -> Endings:
+        return episodes.stopped(rule.model_copy(update={"confidence": 1 - doubt}))
 
     passed = None  # thresholds are tested in a fixed order, so the risk need not be split
     for doubt in np.geomspace(rate / _CAUTION, most_doubt(rate), 12):
-        wrong, answered = outcomes(doubt)
-        if not _mean_is_below(wrong + rate * (1 - answered), rate):
+        if not keeps_rate(endings(doubt), truth, units, rate):
             break
         passed = float(doubt)
     if passed is not None:
         return rule.model_copy(update={"confidence": 1 - passed, "certified": independent})
     for doubt in np.geomspace(rate / _CAUTION, rate / 1000, 12):
-        wrong, answered = outcomes(doubt)
+        wrong, answered = _shares(endings(doubt), truth, units)
         if wrong.sum() <= rate * answered.sum():
             break
     return cautious(rule, float(doubt))
@@ -68,6 +63,18 @@ def calibrate(
 def cautious(rule: StopRule, doubt: float | None = None) -> StopRule:
     confidence = 1 - (doubt or rule.error_rate / _CAUTION)
     return rule.model_copy(update={"confidence": confidence, "certified": False})
+
+
+def keeps_rate(ends: Endings, truth: np.ndarray, units: np.ndarray, rate: float) -> bool:
+    wrong, answered = _shares(ends, truth, units)
+    return _mean_is_below(wrong + rate * (1 - answered), rate)
+
+
+def _shares(ends: Endings, truth: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's shares of wrong answers, and of all answers."""
+    answered, size = ends.status == "confident", np.bincount(units)
+    wrong = answered & (ends.guesses != truth)
+    return np.bincount(units, wrong) / size, np.bincount(units, answered) / size
 
 
 def _mean_is_below(losses: np.ndarray, rate: float) -> bool:

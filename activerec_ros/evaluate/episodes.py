@@ -1,17 +1,22 @@
 """Runs the loop over a view store from every start view, encoding each view once."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
 import numpy as np
 
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.familiarity import is_blank, passes_gate
 from activerec_ros.core.faults import FaultRates, Positions, make_moves, occlude
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.networks import Networks
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
+from activerec_ros.evaluate.inspections import Inspector, Steps
 from activerec_ros.evaluate.movers import Mover, Situation, learned
 
 NO_FAULTS = FaultRates()
@@ -35,12 +40,18 @@ class Episodes:
     """(E, T) in the object's own class."""
     path: np.ndarray
     """(E, T) the views that were really seen."""
+    gate: np.ndarray
+    """(E, T) whether the pictures so far allow a label."""
+    verdicts: np.ndarray | None = None
+    """(E, T, 2) a verifier's own status and reason. Its episodes stand still once they end."""
 
     def stopped(self, rule: StopRule) -> "Endings":
         length = self.guesses.shape[1]
-        status = rule.limited_to(length).status(
-            self.confidence, self.novelty, np.arange(1, length + 1)
-        )
+        if self.verdicts is None:
+            views = np.arange(1, length + 1)
+            status = rule.limited_to(length).status(self.confidence, self.novelty, views, self.gate)
+        else:
+            status = self.verdicts[..., 0]
         ending = np.arange(len(status)), (status != "looking").argmax(axis=1)
         return Endings(status[ending], self.guesses[ending], ending[1] + 1)
 
@@ -62,6 +73,7 @@ def run_episodes(
     seed: int = 0,
     labels: np.ndarray | None = None,
     starts: int | None = None,
+    quick: bool = False,
 ) -> list[Episodes]:
     """One result for each mover under each of the faults. All movers meet the same faults.
 
@@ -71,6 +83,8 @@ def run_episodes(
     """
     grid, labels = store.grid, store.labels if labels is None else labels
     trials, batches = list(product(movers, faults)), []
+    if isinstance(networks, Bundle) and networks.verifies:
+        return _inspect(networks, store, samples, views, trials, seed, labels, starts, quick)
     for number, chunk in enumerate(_chunks(samples, max(1, _EPISODES_PER_BATCH // grid.views))):
         features = _Features(networks, store, chunk, np.random.default_rng([seed, number]))
         first = np.tile(np.arange(grid.views), (len(chunk), 1))
@@ -81,14 +95,53 @@ def run_episodes(
     records = (np.concatenate(parts, axis=1) for parts in zip(*batches, strict=True))
     owners = samples.repeat(min(starts or grid.views, grid.views))
     return [
-        Episodes(owners, guesses.astype(int), sure, novel, true, path.astype(int))
-        for guesses, sure, novel, true, path in records
+        Episodes(owners, guesses.astype(int), sure, novel, true, path.astype(int), gate > 0)
+        for guesses, sure, novel, true, path, gate in records
     ]
+
+
+def _inspect(
+    bundle: Bundle,
+    store: ViewStore,
+    samples: np.ndarray,
+    views: int,
+    trials: list[tuple[Mover, FaultRates]],
+    seed: int,
+    labels: np.ndarray,
+    starts: int | None,
+    quick: bool,
+) -> list[Episodes]:
+    def play(sample: int) -> list[list[Steps]]:
+        inspector, first = (
+            Inspector(bundle, store, sample, views, quick),
+            np.arange(store.grid.views),
+        )
+        if starts:
+            first = np.random.default_rng([seed, sample]).permutation(first)[:starts]
+        return [
+            [inspector.run(v, *trial, [seed, sample, v]) for v in first.tolist()]
+            for trial in trials
+        ]
+
+    bundle.recognizer.start(bundle.manifest.stop.limited_to(views), quick)  # loads it, or refuses
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        played = list(pool.map(play, samples))
+    owners, results = samples.repeat(len(played[0][0])), []
+    for trial in zip(*played, strict=True):
+        episodes = [steps for of_sample in trial for steps in of_sample]
+        belief = np.array([[verdict.belief for verdict, _ in steps] for steps in episodes])
+        verdicts = np.array([[(v.status, v.reason or "") for v, _ in steps] for steps in episodes])
+        path = np.array([[view for _, view in steps] for steps in episodes])
+        true = (belief * (labels[owners, None, None] == np.arange(belief.shape[2]))).sum(axis=2)
+        guesses, sure = belief.argmax(axis=2), belief.max(axis=2)
+        results.append(Episodes(owners, guesses, sure, 0 * sure, true, path, path >= 0, verdicts))
+    return results
 
 
 class _Features:
     """Of some samples' views, encoded when first needed. An occluder is drawn once for each view
-    and step, so it is new within an episode, and shared between episodes."""
+    and step, so it is new within an episode, and shared between episodes. Two more columns say
+    whether a view is blank, and whether it is strange."""
 
     def __init__(
         self, networks: Networks, store: ViewStore, samples: np.ndarray, rng: np.random.Generator
@@ -115,7 +168,11 @@ class _Features:
         return np.asarray(self._known[covered_at][cells])
 
     def _encode(self, pictures: np.ndarray) -> np.ndarray:
-        return np.concatenate([*map(self._networks.encode, _chunks(pictures, _PICTURES_PER_BATCH))])
+        networks, blank = self._networks, list(map(is_blank, pictures))
+        features = np.concatenate([*map(networks.encode, _chunks(pictures, _PICTURES_PER_BATCH))])
+        familiarity = networks.familiarity
+        strange = familiarity.is_strange(features) if familiarity else np.zeros(len(pictures))
+        return np.column_stack([features, blank, strange]).astype(features.dtype)
 
 
 def _run(
@@ -129,13 +186,13 @@ def _run(
     faults: FaultRates,
     seed: list[int],
 ) -> np.ndarray:
-    """(5, E, T), in the order of `Episodes`."""
+    """(6, E, T), in the order of `Episodes`."""
     fault_rng, mover_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
     every = np.arange(first_views.size)
     owner, starts = every // first_views.shape[1], first_views.ravel()
     at, path = Positions(starts, starts), starts[:, None]
     state = np.zeros((len(starts), networks.state_size), np.float32)
-    record = []
+    record, flags = [], []
     for step in range(views):
         if step:
             moves = mover(Situation(grid, path, mover_rng, networks, state))
@@ -144,10 +201,12 @@ def _run(
         covered = fault_rng.random(len(starts)) < faults.occlusion
         seen = features.at(owner * grid.views + at.true, covered, step)
         motion = grid.motion(path[:, -2] if step else None, at.reported)
-        belief, novelty, state = networks.fuse(seen, motion, state)
+        belief, novelty, state = networks.fuse(seen[:, :-2].copy(), motion, state)
+        flags.append(seen[:, -2:])
+        gate = passes_gate(*np.array(flags).T)[:, -1]
         guesses = belief.argmax(axis=1)
         true_belief = (belief * (labels[owner, None] == np.arange(belief.shape[1]))).sum(axis=1)
-        record.append([guesses, belief[every, guesses], novelty, true_belief, at.true])
+        record.append([guesses, belief[every, guesses], novelty, true_belief, at.true, gate])
     return np.stack(record, axis=2, dtype=np.float32)
 
 

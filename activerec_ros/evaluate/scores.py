@@ -1,5 +1,6 @@
 """Scores a bundle on a view store's test split."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from activerec_ros.evaluate import movers
 from activerec_ros.evaluate.episodes import NO_FAULTS, Episodes, run_episodes
 
 _SAMPLES_TO_CHOOSE_A_SWEEP = 60
+_VERIFIER_TRIALS = 12, 3
+"""Samples, and start views of each: its episodes cost far more."""
 
 
 def evaluate(
@@ -22,13 +25,22 @@ def evaluate(
     views: int | None = None,
     faults: FaultRates = NO_FAULTS,
     seed: int = 0,
+    quick: bool = False,
 ) -> dict[str, Any]:
-    samples = samples_to_score(bundle, store)
-    views = views or bundle.manifest.stop.max_views
-    mover = best_sweep(bundle, store, views) if moves == "sweep" else getattr(movers, moves)
-    labels = class_numbers(bundle, store)
-    (episodes,) = run_episodes(bundle, store, samples, views, [mover], [faults], seed, labels)
-    return summarize(episodes, labels[episodes.samples], bundle.manifest.stop) | {
+    """A verifier's own moves are scored beside the best fixed sweep."""
+    samples, rule = samples_to_score(bundle, store), bundle.manifest.stop
+    views, labels = views or rule.max_views, class_numbers(bundle, store)
+    ways = [moves, "sweep"] if bundle.verifies and moves == "learned" else [moves]
+    chosen = [
+        best_sweep(bundle, store, views, quick) if w == "sweep" else getattr(movers, w)
+        for w in ways
+    ]
+    results = run_episodes(
+        bundle, store, samples, views, chosen, [faults], seed, labels, quick=quick
+    )
+    scores, *beside = (summarize(episodes, labels[episodes.samples], rule) for episodes in results)
+    return scores | {
+        "sweep": beside[0]["stop"] if beside else None,
         "split_by": store.split_by("test"),
         "untrained_classes": sorted(set(store.classes) - set(bundle.manifest.classes)),
     }
@@ -37,18 +49,17 @@ def evaluate(
 def summarize(episodes: Episodes, truth: np.ndarray, rule: StopRule) -> dict[str, Any]:
     ends = episodes.stopped(rule)
     right, answered = ends.guesses == truth, ends.status == "confident"
-    statuses, counts = np.unique(ends.status, return_counts=True)
-    return {
-        "accuracy": (episodes.guesses == truth[:, None]).mean(axis=0).tolist(),
-        "episodes": len(truth),
-        "stop": {
-            "accuracy": float((right & (ends.status != "unknown")).mean()),
-            "mean_views": float(ends.views.mean()),
-            "answered": float(answered.mean()),
-            "confident_error": float((answered & ~right).sum() / max(answered.sum(), 1)),
-            "statuses": dict(zip(statuses.tolist(), counts.tolist(), strict=True)),
-        },
+    stop = {
+        "accuracy": float((right & (ends.status != "unknown")).mean()),
+        "mean_views": float(ends.views.mean()),
+        "answered": float(answered.mean()),
+        "confident_error": float((answered & ~right).sum() / max(answered.sum(), 1)),
+        "statuses": dict(Counter(sorted(ends.status.tolist()))),
     }
+    if episodes.verdicts is not None:
+        stop["reasons"] = dict(Counter(sorted(episodes.verdicts[~answered, -1, 1].tolist())))
+    accuracy = (episodes.guesses == truth[:, None]).mean(axis=0).tolist()
+    return {"accuracy": accuracy, "episodes": len(truth), "stop": stop}
 
 
 def class_numbers(bundle: Bundle, store: ViewStore) -> np.ndarray:
@@ -57,15 +68,26 @@ def class_numbers(bundle: Bundle, store: ViewStore) -> np.ndarray:
     return np.array([numbers.get(sample.label, -1) for sample in store.samples])
 
 
-def best_sweep(bundle: Bundle, store: ViewStore, views: int) -> movers.Sweep:
-    """The sweep that is most accurate after the last view, chosen without the test split."""
-    samples = store.split("val") if len(store.split("val")) else store.split("train")
-    if not len(samples):
-        raise InputError(f"{store.folder} has only test samples, and a sweep is chosen on others")
-    samples = np.random.default_rng(0).permutation(samples)[:_SAMPLES_TO_CHOOSE_A_SWEEP]
+def best_sweep(bundle: Bundle, store: ViewStore, views: int, quick: bool = False) -> movers.Sweep:
+    """The most accurate after the last view; for a verifier, the one that is right soonest. It is
+    chosen on the test split only if the store has no other."""
+    samples = next(
+        s for s in (store.split("val"), store.split("train"), store.split("test")) if len(s)
+    )
+    count, starts = _VERIFIER_TRIALS if bundle.verifies else (_SAMPLES_TO_CHOOSE_A_SWEEP, None)
+    samples = np.random.default_rng(0).permutation(samples)[:count]
     sweeps, truth = movers.all_sweeps(store.grid), class_numbers(bundle, store)
-    results = run_episodes(bundle, store, samples, views, sweeps, labels=truth)
-    return sweeps[int(np.argmax([(e.guesses[:, -1] == truth[e.samples]).mean() for e in results]))]
+    results = run_episodes(
+        bundle, store, samples, views, sweeps, labels=truth, starts=starts, quick=quick
+    )
+
+    def merit(episodes: Episodes) -> tuple[float, float]:
+        if not bundle.verifies:
+            return (episodes.guesses[:, -1] == truth[episodes.samples]).mean(), 0
+        stop = summarize(episodes, truth[episodes.samples], bundle.manifest.stop)["stop"]
+        return stop["answered"] * (1 - stop["confident_error"]), -stop["mean_views"]
+
+    return max(zip(sweeps, results, strict=True), key=lambda pair: merit(pair[1]))[0]
 
 
 def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:

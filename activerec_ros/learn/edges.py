@@ -12,7 +12,7 @@ CHANNELS = 9
 _DIRECTIONS = 6
 CELLS = 64
 """Across a whole picture's edge map."""
-_CONTRAST_GAIN, _HUE_GAIN = 8.0, 50.0
+_CONTRAST_GAIN = 8.0
 _NOISE = 0.025
 """Slopes that sensor noise gives, in images that were not averaged down far."""
 _COLOUR_MIX = [[1.0, -1.0, 0.0], [0.5, 0.5, -1.0]]
@@ -72,17 +72,6 @@ def blur(maps: Tensor, stride: int = 1) -> Tensor:
     box = maps.new_full((channels, 1, 3, 3), 1 / 9)
     maps = maps.contiguous(memory_format=torch.channels_last)
     return functional.conv2d(maps, box, stride=stride, padding=1, groups=channels)
-
-
-def strength(edges: Tensor) -> Tensor:
-    """(B, 1, H, W): of the edges in all directions together."""
-    return edges[:, :_DIRECTIONS].square().sum(dim=1, keepdim=True)
-
-
-def colour_contrast(edges: Tensor) -> Tensor:
-    """(B, 1, H, W) on the scale of `strength`: where the hue changes, whatever the brightness."""
-    hues = edges[:, _DIRECTIONS : _DIRECTIONS + len(_COLOUR_MIX)]
-    return (_HUE_GAIN * (hues - blur(hues)).square().sum(dim=1, keepdim=True)).clamp(max=2)
 
 
 def lattice(cells: int, spacing: float, like: Tensor) -> Tensor:

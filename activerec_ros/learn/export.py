@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from activerec_ros.core.bundle import Graph
-from activerec_ros.core.networks import GRAPHS
+from activerec_ros.core.graphs import GRAPHS, Graph
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.model import Model
 

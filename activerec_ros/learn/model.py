@@ -20,6 +20,8 @@ def motion_features(motion: Tensor) -> Tensor:
 class Model(nn.Module):
     """Implements `Networks`, so that it is validated by the code that scores bundles."""
 
+    familiarity = None
+
     def __init__(
         self, encoder: nn.Module, fusion: nn.Module, policy: nn.Module, state_size: int
     ) -> None:

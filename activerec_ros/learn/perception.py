@@ -2,30 +2,14 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field, PositiveFloat
-
-from activerec_ros.core.documents import Document
-from activerec_ros.core.stopping import MOST_VIEWS
 from activerec_ros.learn.default_networks import Fusion, MoveValues
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.joint_head import JointHead
 from activerec_ros.learn.model import Model
 from activerec_ros.learn.run import Run
-from activerec_ros.learn.value_training import Disturbance
 from activerec_ros.learn.view_encoder import ViewEncoder
 
 POLICY_SECONDS = 90
-
-
-class Settings(Document):
-    """config/recipes/default.yaml explains each."""
-
-    encoder: str
-    max_views: int | None = Field(ge=1, le=MOST_VIEWS)
-    disturbance: Disturbance
-    familiar_share: float = Field(gt=0, le=1)
-    batch_size: int = Field(ge=16, multiple_of=4)
-    learning_rate: PositiveFloat
 
 
 class DefaultModel(Model):
@@ -49,5 +33,3 @@ class Perception:
     unknown: float
     inseparable: list[list[str]]
     max_views: int
-    few_placements: bool = False
-    """Then the policy has little to learn from."""

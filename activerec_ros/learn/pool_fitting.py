@@ -33,9 +33,7 @@ def fit_thresholds(
     return max(1.25, 1.1 * float(witnesses.quantile(0.999) / pooling.familiar))
 
 
-def inseparable_pairs(
-    table: FeatureTable, classes: list[str], among: Tensor | bool = True
-) -> list[list[str]]:
+def inseparable_pairs(table: FeatureTable, classes: list[str]) -> list[list[str]]:
     """Pairs of classes for most of whose samples no view favours the right one."""
     evidence = table.clear.evidence
     margins = (_own_class(table, evidence)[..., None] - evidence).amax(dim=1)
@@ -44,7 +42,7 @@ def inseparable_pairs(
     told = (margins > np.log(_SEPARATING_ODDS)) | (strangeness > _SEPARATING_DISTANCE)
     members = functional.one_hot(table.labels, len(classes)).float()
     separated = members.T @ told.float() / members.sum(dim=0)[:, None]
-    pairs = (((separated + separated.T) / 2 < 0.5) & among).triu(1).nonzero().tolist()
+    pairs = ((separated + separated.T) / 2 < 0.5).triu(1).nonzero().tolist()
     return [[classes[a], classes[b]] for a, b in pairs]
 
 

@@ -53,8 +53,6 @@ class Pooling(nn.Module):
     """The distance that has a novelty of `FAMILIAR`."""
     matching: Tensor
     """The mismatch that has it."""
-    patience: Tensor
-    """Objections count by this power of the number of distinct views."""
 
     def __init__(self, classes: int, joint: JointHead | None) -> None:
         super().__init__()
@@ -65,16 +63,7 @@ class Pooling(nn.Module):
         self.mix = nn.Parameter(torch.tensor([0.1, 0.1, 0.3, 0.7] if joint else [0.5, 0.5, 0.3, 0]))
         self.register_buffer("telling", torch.zeros(classes))
         self.register_buffer("familiar", torch.tensor(1.0))
-        self.register_buffer("patience", torch.tensor(0.0))
         self.register_buffer("matching", torch.tensor(1.0))
-
-    @torch.no_grad()
-    def look_round_first(self) -> None:
-        """For a reader that is too poorly tested to fit these numbers to. One view may mislead it,
-        so a faint detail counts only once other sides have been seen and did not object."""
-        self.trust.zero_()
-        self.mix.copy_(torch.tensor([0.0, 1.0, 0.0, 0.0]))
-        self.patience.fill_(1.0)
 
     def empty(self, count: int) -> Pool:
         return Pool(*(self.telling.new_zeros(count, size) for size in self.sizes))
@@ -105,8 +94,7 @@ class Pooling(nn.Module):
         distinct_views = 1 / agreement.clamp(0.1, 1.0)
         mean_share, objection_share, growth, joint_share = self.mix.abs().unbind()
         mean = pool.evidence / pool.weight
-        objection = distinct_views**self.patience * pool.objection
-        logits = mean_share * distinct_views**growth * mean - objection_share * objection
+        logits = mean_share * distinct_views**growth * mean - objection_share * pool.objection
         if self.joint:
             logits = logits + joint_share * self.joint(pool.strongest, pool.embedding / pool.weight)
         return logits

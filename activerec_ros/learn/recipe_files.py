@@ -6,17 +6,17 @@ import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import yaml
 
-from activerec_ros.core.documents import Document, read_yaml, validate
+from activerec_ros.core.documents import Document, YamlLoader, read_yaml, validate
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import find_config, shipped_configs
-from activerec_ros.learn import recipes
-from activerec_ros.learn.run import Run, Trained
+from activerec_ros.learn import default_settings, recipes
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,13 @@ class Recipe:
     name: str
     method: str
     settings: Document
-    train: Callable[[Run, Any], Trained]
+    module: Callable[[], ModuleType]
+    """Has `train(run, settings)`. Importing it imports torch."""
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """For a bundle's manifest."""
+        return {"recipe": self.name, "method": self.method, "settings": self.settings.model_dump()}
 
 
 def load_recipe(name_or_file: str, changes: Sequence[str] = ()) -> Recipe:
@@ -32,16 +38,17 @@ def load_recipe(name_or_file: str, changes: Sequence[str] = ()) -> Recipe:
     Python file is a method of the user's own. Each of the `changes` is `key=value`."""
     path = find_config("recipe", name_or_file)
     if path.suffix == ".py":
-        method, module, settings = path.stem, _import_file(path), {}
+        method, module, settings = path.stem, cache(partial(_import_file, path)), {}
     else:
         settings = _settings_in(path)
         method = settings.pop("method")
-        module = importlib.import_module(f"{recipes.__name__}.{method}")
+        module = cache(partial(importlib.import_module, f"{recipes.__name__}.{method}"))
     for change in changes:
         settings = _overlay(settings, _parse(change))
-    kind = getattr(module, "Settings", Document)
+    shipped_default = method == "default" and path.suffix != ".py"
+    kind = getattr(default_settings if shipped_default else module(), "Settings", Document)
     source = f"{name_or_file} with --set" if changes else path
-    return Recipe(path.stem, method, validate(kind, settings, source), module.train)
+    return Recipe(path.stem, method, validate(kind, settings, source), module)
 
 
 def _settings_in(path: Path) -> dict[str, Any]:
@@ -68,7 +75,7 @@ def _import_file(path: Path) -> ModuleType:
 def _parse(change: str) -> dict[str, Any]:
     keys, equals, text = change.partition("=")
     try:
-        value = yaml.safe_load(text)
+        value = yaml.load(text, YamlLoader)
     except yaml.YAMLError:
         equals = ""
     if not equals:

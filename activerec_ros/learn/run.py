@@ -137,5 +137,3 @@ class Trained:
     chosen_on_validation: bool = False
     notes: dict[str, Any] = field(default_factory=dict)
     """Goes into the bundle's manifest."""
-    tested_on_photographs: bool = False
-    """Where a store mixes them with renders, they alone set its thresholds."""

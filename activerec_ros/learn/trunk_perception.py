@@ -8,10 +8,11 @@ import torch
 from activerec_ros.core.errors import InputError
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.curriculum import Curriculum
+from activerec_ros.learn.default_settings import Settings
 from activerec_ros.learn.feature_table import FeatureTable
 from activerec_ros.learn.fitting import fit
 from activerec_ros.learn.joint_head import JointHead
-from activerec_ros.learn.perception import POLICY_SECONDS, DefaultModel, Perception, Settings
+from activerec_ros.learn.perception import POLICY_SECONDS, DefaultModel, Perception
 from activerec_ros.learn.pool_fitting import fit_mix, fit_thresholds, inseparable_pairs
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.trunk_reader import TrunkReader

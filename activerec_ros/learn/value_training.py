@@ -2,7 +2,6 @@
 backed up through every move, where REINFORCE learns from a single sampled reward."""
 
 import math
-from typing import Literal
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor
 from activerec_ros.core.faults import FaultRates, Positions, make_moves
 from activerec_ros.evaluate.calibration import most_doubt
 from activerec_ros.learn.default_networks import MEMORY, Fusion, MoveValues
+from activerec_ros.learn.default_settings import Disturbance
 from activerec_ros.learn.device_grid import DeviceGrid
 from activerec_ros.learn.disturbances import Adversary
 from activerec_ros.learn.feature_table import FeatureTable
@@ -20,7 +20,6 @@ from activerec_ros.learn.pooling import FAMILIAR, Pool
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.tensors import fast_math
 
-Disturbance = Literal["none", "random", "adversary"]
 FAULTS = FaultRates(motor_failure=0.2, occlusion=0.3)
 _EPISODES = 96
 _MOVES = 5

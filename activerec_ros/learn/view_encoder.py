@@ -59,7 +59,6 @@ class ViewEncoder(nn.Module):
     def __init__(self, reader: nn.Module, size: int, classes: int, checks_detail: bool) -> None:
         super().__init__()
         self.reader, self.classes = reader, classes
-        self.clean: nn.Module = nn.Identity()
         self.check = DetailCheck(classes) if checks_detail else None
         with torch.no_grad():
             example = reader.eval()(torch.zeros(1, 3, size, size))
@@ -70,7 +69,7 @@ class ViewEncoder(nn.Module):
         self.register_buffer("centres", torch.zeros(classes, per_class, self.whiten.out_features))
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.read(self.clean(to_channels(pictures)))
+        return self.read(to_channels(pictures))
 
     def read(self, images: Tensor) -> Tensor:
         logits, embedding, appearance, layout, spot = self.reader(images)

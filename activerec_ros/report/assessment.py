@@ -16,6 +16,8 @@ from activerec_ros.evaluate.scores import class_numbers, samples_to_score, summa
 FAULT_LEVELS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 _RESAMPLINGS = 1000
 _FAULTY_EPISODES, _FAULTY_SAMPLES = 6000, 1000
+_FAULTY_INSPECTIONS = 36
+"""Episodes of a verifier, which cost far more."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Assessment:
     def __init__(self, bundle: Bundle, store: ViewStore, views: int | None = None) -> None:
         self.bundle, self.store, self.history = bundle, store, History.of(bundle.folder)
         self.views = views or bundle.manifest.stop.max_views
+        self._faulty_episodes = _FAULTY_INSPECTIONS if bundle.verifies else _FAULTY_EPISODES
         self._samples, self._labels = samples_to_score(bundle, store), class_numbers(bundle, store)
         self.episodes, self.with_random_moves = run_episodes(
             bundle,
@@ -88,7 +91,7 @@ class Assessment:
     def faulty_samples(self) -> np.ndarray:
         """Occluded views have to be encoded anew. Samples differ more than start views do, so
         start views are thinned first."""
-        count = min(len(self._samples), _FAULTY_SAMPLES)
+        count = min(len(self._samples), _FAULTY_SAMPLES, self._faulty_episodes)
         return self._samples[np.linspace(0, len(self._samples) - 1, count).round().astype(int)]
 
     def under_fault(self, kind: str, levels: tuple[float, ...] = FAULT_LEVELS) -> Curve:
@@ -101,7 +104,7 @@ class Assessment:
             self.views,
             faults=faults,
             labels=self._labels,
-            starts=_FAULTY_EPISODES // len(self.faulty_samples),
+            starts=self._faulty_episodes // len(self.faulty_samples),
         )
         right = [trial.guesses[:, -1] == self._labels[trial.samples] for trial in trials]
         return bootstrap(np.stack(right, axis=1), self._units(trials[0]))

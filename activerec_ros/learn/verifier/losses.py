@@ -1,0 +1,134 @@
+"""What the networks are taught from one batch of groups. Keys that start with % are no losses."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from activerec_ros.learn.verifier.alignment import refine
+from activerec_ros.learn.verifier.camera_effects import develop, obstruct
+from activerec_ros.learn.verifier.networks import Comparator, Segmenter, Tracer, coordinates, sample
+from activerec_ros.learn.verifier.records import SHOTS, VARIANTS
+
+_SMALLEST_CHANGE = 6
+"""In units of 2 by 2 pixels. A smaller one is neither a difference nor a match."""
+_YAW_SCALE, _TEMPERATURE = 0.15, 0.07
+_cross_entropy = functional.binary_cross_entropy_with_logits
+Batch = dict[str, Tensor]
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1)
+
+
+class Finding(nn.Module):
+    """Learns from whole pictures."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.segmenter = Segmenter()
+
+    def forward(self, shots: Batch) -> Batch:
+        pictures, mask = (
+            develop(shots["pictures"], shots["rendered"])[0],
+            shots["mask"][:, None].float(),
+        )
+        covered = torch.zeros_like(pictures[:, :1])
+        for shot in (0, SHOTS - 1):
+            pictures[shot::SHOTS], covered[shot::SHOTS] = obstruct(pictures[shot::SHOTS], 0.5)
+        if torch.rand(()) < 0.5:
+            pictures, mask, covered = (x.flip(3) for x in (pictures, mask, covered))
+        logits, descriptors = self.segmenter(pictures)
+        return {
+            "mask": 5 * _cross_entropy(logits[:, :1], mask),
+            "blocked": 5 * _cross_entropy(logits[:, 1:], functional.avg_pool2d(covered, 2)),
+            "retrieval": 0.2
+            * _retrieval_loss(descriptors, shots["azimuth"], mask.amax((1, 2, 3)) > 0),
+        }
+
+
+def _retrieval_loss(descriptors: Tensor, azimuths: Tensor, shown: Tensor) -> Tensor:
+    """The most similar picture should be of the same group, and the nearest in yaw."""
+    index, turn = torch.arange(len(descriptors)), (azimuths[:, None] - azimuths) / _YAW_SCALE
+    others = (index[:, None] != index) & shown & shown[:, None]
+    wanted = (-0.5 * turn**2).exp() * (index[:, None] // SHOTS == index // SHOTS) * others
+    wanted = wanted * (1 + 2 * (index[:, None] % VARIANTS == index % VARIANTS))
+    logits = (descriptors @ descriptors.T / _TEMPERATURE).masked_fill(~others, -1e3)
+    return _mean(-logits.log_softmax(1), wanted)
+
+
+class Comparing(nn.Module):
+    """Learns from windows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tracer, self.comparator = Tracer(), Comparator()
+
+    def forward(self, shots: Batch) -> Batch:
+        pictures, shrinkage = develop(shots["pictures"], shots["rendered"])
+        pictures, maps = _turned(pictures, shots["maps"].permute(0, 3, 1, 2) / 255)
+        features, edges = self.tracer(pictures, _roughened(maps[:, 2:3]))
+        seen, taught = _pairs(len(pictures))
+        ours, theirs = features.index_select(0, seen), features.index_select(0, taught)
+        with torch.no_grad():
+            where = coordinates(ours.shape[-1]).expand(len(ours), -1, -1, -1)
+            where = refine(ours, theirs, refine(ours, theirs, where))
+            overlap = sample(torch.ones_like(ours[:, :1]), where)
+        logits = self.comparator(ours * overlap, sample(theirs, where))[:, 0]
+
+        # Against an uncoloured render only the shape counts.
+        kind = (shots["uncoloured"][seen] | shots["uncoloured"][taught]).long()
+        changes = 16 * functional.avg_pool2d(maps[:, :3], 2)
+        related, other_variant = seen // SHOTS == taught // SHOTS, (seen - taught) % VARIANTS
+        here, there = (
+            torch.where(
+                related[:, None, None],
+                changes[n, kind] * other_variant[:, None, None],
+                changes[n, 2],
+            )
+            for n in (seen, taught)
+        )
+        least = _SMALLEST_CHANGE * shrinkage[seen] ** 1.3
+        differs = torch.minimum(here.sum((1, 2)), 2 * there.sum((1, 2))) >= least
+        inside = (here >= 2) & differs[:, None, None]
+        clear = functional.max_pool2d(here + there, 5, 1, 2) == 0
+        found, alarm = (logits.masked_fill(~cells, -30).amax((1, 2)) for cells in (inside, clear))
+        positive, alike = inside.amax((1, 2)).float(), (here + there).amax((1, 2)) == 0
+        weights = clear + inside * (24 / (2 + inside.sum((1, 2), keepdim=True))).clamp(0.3, 4)
+        return {
+            "edges": 2 * _cross_entropy(edges, maps[:, 3:]),
+            "missed": _mean(functional.softplus(-found), positive),
+            "alarms": 2 * functional.softplus(alarm).mean(),
+            "maps": (_cross_entropy(logits, inside.float(), reduction="none") * weights).mean(),
+            "% missed": 100 * _mean((found < 0).float(), positive),
+            "% false": 100 * _mean((alarm > 0).float(), alike.float()),
+        }
+
+
+def _turned(pictures: Tensor, maps: Tensor) -> tuple[Tensor, Tensor]:
+    """Mirrored at random. The last four maps are edges: across, down, and the two diagonals."""
+    for axis, chance in [(3, 0.5), (2, 0.15)]:
+        if torch.rand(()) < chance:
+            pictures, maps = pictures.flip(axis), maps.flip(axis)[:, [0, 1, 2, 3, 4, 6, 5]]
+    if torch.rand(()) < 0.15:
+        pictures, maps = pictures.mT, maps.mT[:, [0, 1, 2, 4, 3, 5, 6]]
+    return pictures, maps
+
+
+def _roughened(mask: Tensor) -> Tensor:
+    """As the segmenter would give it: blurred, a cell or two off, and now and then far off."""
+    count, side = len(mask), mask.shape[-1]
+    errors = functional.interpolate(torch.randn(count, 1, 5, 5), side, mode="bicubic")
+    soft = functional.avg_pool2d(mask, 3, 1, 1, count_include_pad=False)
+    soft = soft.lerp(
+        functional.avg_pool2d(soft, 5, 1, 2, count_include_pad=False), torch.rand(count, 1, 1, 1)
+    )
+    return (10 * (soft - 0.5 + (0.05 + 0.35 * torch.rand(count, 1, 1, 1) ** 3) * errors)).sigmoid()
+
+
+def _pairs(count: int) -> tuple[Tensor, Tensor]:
+    """Each shot against one of its own variant and one of the other; a few against strangers."""
+    index = torch.arange(count)
+    steps = VARIANTS, 1 + VARIANTS * torch.randint(SHOTS // VARIANTS, (count,))
+    own, other = (index - index % SHOTS + (index + step) % SHOTS for step in steps)
+    lone = index[:: 3 * SHOTS]
+    return torch.cat([index, index, lone]), torch.cat([own, other, (lone + SHOTS) % count])

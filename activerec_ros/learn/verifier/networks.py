@@ -1,0 +1,133 @@
+"""The segmenter finds the part in a picture, and the tracer describes it cell by cell. The
+comparator marks where two aligned descriptions differ. Coordinates run from -1 to 1."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+CHANNELS, EDGES, LEVELS = 24, 4, 16
+"""Features are the part's mask, its edges in four directions, and free channels. They are stored
+as whole numbers from -LEVELS to LEVELS."""
+_DESCRIPTOR_SIDE, _DESCRIPTOR_REACH = 8, 2.0
+
+
+def _conv(before: int, after: int, stride: int = 1, side: int = 3) -> nn.Sequential:
+    convolution = nn.Conv2d(before, after, side, stride, (side - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(_conv(width, width), _conv(width, width)[:2])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x + self.layers(x)).relu()
+
+
+class _UNet(nn.Module):
+    """Halves the map for each further width, and comes back."""
+
+    def __init__(self, *widths: int) -> None:
+        super().__init__()
+        steps = list(pairwise(widths))
+        self.down = nn.ModuleList(nn.Sequential(_conv(a, b, 2), _Residual(b)) for a, b in steps)
+        self.narrow = nn.ModuleList(_conv(b, a, side=1) for a, b in steps[::-1])
+        self.up = nn.ModuleList(_conv(a, a) for a, _ in steps[::-1])
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips = []
+        for layer in self.down:
+            skips.append(x)
+            x = layer(x)
+        for narrow, layer in zip(self.narrow, self.up, strict=True):
+            x = layer(functional.interpolate(narrow(x), scale_factor=2.0) + skips.pop())
+        return x
+
+
+def coordinates(side: int) -> Tensor:
+    """(1, 2, side, side): x and y of each cell's middle."""
+    line = (torch.arange(side) + 0.5) * (2 / side) - 1
+    return torch.stack(torch.meshgrid(line, line, indexing="xy"))[None]
+
+
+def centre_and_spread(mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each (B, 2, 1, 1): the mean and the standard deviation of the part's x and y."""
+    weights = mask.detach() ** 2 + 1e-4
+    weights = weights / weights.sum((2, 3), keepdim=True)
+    where = coordinates(mask.shape[-1])
+    centre = (weights * where).sum((2, 3), keepdim=True)
+    return centre, (weights * (where - centre) ** 2).sum((2, 3), keepdim=True).sqrt()
+
+
+def sample(maps: Tensor, where: Tensor) -> Tensor:
+    return functional.grid_sample(maps, where.permute(0, 2, 3, 1), align_corners=False)
+
+
+def round_the_part(maps: Tensor, mask: Tensor, side: int) -> Tensor:
+    """A unit vector of samples from a square that follows the part's place and size."""
+    centre, spread = centre_and_spread(mask)
+    reach = _DESCRIPTOR_REACH * spread.square().mean(1, keepdim=True).sqrt()
+    return functional.normalize(sample(maps, centre + reach * coordinates(side)).flatten(1), dim=1)
+
+
+def _stem_input(pictures: Tensor, *more: Tensor) -> Tensor:
+    """On a log scale, dark parts show as much contrast as bright ones."""
+    channels = torch.cat([2 * (pictures + 10).log() - 9.4, *more], 1)
+    return channels.contiguous(memory_format=torch.channels_last)
+
+
+class Segmenter(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(_conv(5, 16, 2, 4), _conv(16, 32, 2, 4), _UNet(32, 48, 80))
+        self.masks = nn.Sequential(nn.Conv2d(32, 8, 3, padding=1), nn.PixelShuffle(2))
+        self.coarse = nn.Sequential(_conv(32, 32, 2, 4), nn.Conv2d(32, 8, 3, padding=1))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, 3, 112, 112) from 0 to 255 -> (B, 2, 56, 56) logits of the part and of something in
+        front of it, and a unit vector for finding similar views."""
+        place = coordinates(pictures.shape[-1]).expand(len(pictures), -1, -1, -1)
+        x = self.trunk(_stem_input(pictures, place))
+        logits = self.masks(x)
+        mask = logits[:, :1].detach().sigmoid()
+        coarse = self.coarse(x * functional.max_pool2d(mask, 4, 2, 1))
+        return logits, round_the_part(coarse, mask, _DESCRIPTOR_SIDE)
+
+
+class Tracer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            _conv(4, 32, 2, 4),
+            _conv(32, 48, 2, 4),
+            _Residual(48),
+            _UNet(48, 64),
+            nn.Conv2d(48, CHANNELS - 1, 1),
+        )
+
+    def forward(self, pictures: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Pictures from 0 to 255, and a rough mask at a quarter of their size -> features of that
+        size, which are zero away from the part; and the logits of their edges."""
+        x = self.trunk(
+            _stem_input(pictures, functional.interpolate(mask, scale_factor=4.0, mode="bilinear"))
+        )
+        near = (2.5 * functional.max_pool2d(mask, 5, 1, 2) - 0.25).clamp(0, 1)
+        edges, free = x.split([EDGES, CHANNELS - 1 - EDGES], 1)
+        features = torch.cat([mask, near * edges.sigmoid(), near * free.tanh()], 1)
+        return features + ((LEVELS * features).round() / LEVELS - features).detach(), edges
+
+
+class Comparator(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            _conv(3 * CHANNELS, 48, 2, 4), _Residual(48), _conv(48, 48), nn.Conv2d(48, 1, 1)
+        )
+
+    def forward(self, seen: Tensor, taught: Tensor) -> Tensor:
+        """Aligned features -> logits of a difference, at half their size."""
+        both = torch.cat([seen, taught, 2 * (seen - taught).abs()], 1)
+        return self.layers(both.contiguous(memory_format=torch.channels_last)) - 3

@@ -1,0 +1,52 @@
+"""The verifier's numbers. They are the same for every part and rig."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A logit is the comparator's, at the place where a view differs most. Costs add up over an
+    episode's views like negative log-likelihoods."""
+
+    doubt: float = 0.0
+    """A view with a higher logit needs a second look from its neighbours."""
+    certain: float = 5.0
+    """One view with a higher logit refuses the part."""
+    margin: float = 3.5
+    """A rival is ruled out once it costs this much more than the best part."""
+    harmless: float = -0.5
+    most_cost: float = 12.0
+    """A view costs what each place's logit is above `harmless`, up to this in all."""
+    size_tolerance: tuple[float, float] = (0.16, 0.11)
+    """The log of the ratio of widths, and of heights, that gives a logit of zero."""
+    slip_cost: float = 6.0
+    """Of supposing that a move ended elsewhere than reported."""
+    pose_cost: float = 8.0
+    """For each unit of cosine by which a taught view is less similar than the best one."""
+    shortlist_slack: float = 0.12
+    shortlist_cost: float = 40.0
+    """Beyond that slack in cosine, each unit costs this much more."""
+    side_degrees: float = 45.0
+    """A view shows the sides within this angle of it."""
+    second_look_degrees: float = 50.0
+    """Views within this angle confirm or clear a doubt."""
+    comparisons: int = 20
+    """The most for one view. The rest of the search waits for the next view."""
+    rings_searched: int = 3
+    """Of each part's taught placements: the most similar ones."""
+    lookalikes: int = 6
+    lookalike_gap: float = 0.25
+    """Teaching compares each placement with so many similar parts, up to this gap in cosine."""
+    smallest_area: float = 0.004
+    """Of the picture; with less of a part in it, the table is empty."""
+    blocked_area: float = 0.015
+    """Of the picture; a view with so much more in front of the part than was taught is blocked."""
+    blocked_views: int = 4
+    """So many in a row end the episode."""
+    brightness_ratio: float = 1.7
+    """A refused part that is so much brighter or darker than taught gets the reason `lighting`."""
+    varying_share: float = 0.2
+    """Of a part; specimens that differ in more of it are kept as separate looks."""
+
+
+SETTINGS = Settings()

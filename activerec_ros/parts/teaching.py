@@ -1,0 +1,137 @@
+"""Describes each part's pictures, learns what may vary, and compares it with its look-alikes."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from activerec_ros.core.grid import ViewGrid, wrap
+from activerec_ros.data.store import ViewStore
+from activerec_ros.parts.library import Library, Ring, pack
+from activerec_ros.parts.matching import Match, Matcher, Sight
+from activerec_ros.parts.networks import CELLS, Description, Networks
+from activerec_ros.parts.placements import Shots
+from activerec_ros.parts.poses import STEP
+from activerec_ros.parts.settings import SETTINGS
+
+_SAMPLED_VIEWS = 12
+_COMPARED_SPACING = np.radians(14)
+_SPECIMENS_COMPARED, _YAWS_TRIED = 2, 4
+
+
+class _Views:
+    """A ring while it is being taught."""
+
+    def __init__(self, specimen: str, angles: np.ndarray, described: list[Description]) -> None:
+        self.specimen, self.angles, self.described = specimen, angles, described
+        self.varies = [np.zeros(CELLS, bool) for _ in described]
+
+    def extend(self, other: "_Views", angles: np.ndarray) -> None:
+        self.angles = np.concatenate([self.angles, angles])
+        self.described, self.varies = self.described + other.described, self.varies + other.varies
+
+    def packed(self, label: str) -> tuple[Ring, bytes]:
+        chunks = [pack(d.features, v) for d, v in zip(self.described, self.varies, strict=True)]
+        ends = np.cumsum([0, *map(len, chunks)])
+        descriptors = np.array([d.descriptor for d in self.described], np.float16)
+        measures = np.array([(d.area, d.blocked, d.brightness) for d in self.described], np.float32)
+        spans = np.stack([ends[:-1], ends[1:]], axis=1)
+        return Ring(label, self.angles, descriptors, measures, spans), b"".join(chunks)
+
+    def library(self, networks: Networks, grid: ViewGrid) -> Library:
+        ring, packed = self.packed("")
+        return Library([ring], packed, networks, grid)
+
+
+def teach_part(
+    networks: Networks, store: ViewStore, label: str, shots: list[Shots]
+) -> list[tuple[Ring, bytes]]:
+    """Its rings, each with its packed features."""
+    rings: list[_Views] = []
+    for shot in shots:
+        described = [networks.describe(picture) for picture in shot.pictures(store)]
+        views = _Views(shot.specimen, shot.angles(store), described)
+        if shot.whole:
+            rings.append(views)
+        else:
+            _add_glimpse(views, rings, networks, store.grid)
+    if len({ring.specimen for ring in rings}) > 1:
+        libraries = [ring.library(networks, store.grid) for ring in rings]
+        for ring in rings:
+            _learn_variation(
+                ring,
+                [
+                    pair
+                    for pair in zip(rings, libraries, strict=True)
+                    if pair[0].specimen != ring.specimen
+                ],
+            )
+    return [ring.packed(label) for ring in rings]
+
+
+def _add_glimpse(glimpse: _Views, rings: list[_Views], networks: Networks, grid: ViewGrid) -> None:
+    """Its views join the ring that they fit best, as further references."""
+    fits = []
+    for ring in rings:
+        library = ring.library(networks, grid)
+        sights = [Sight(library, description) for description in glimpse.described]
+        fits.append((_match(library, np.array([0]), glimpse.angles, sights)[0], ring))
+    match, ring = min(fits, key=lambda fit: fit[0].cost)
+    ring.extend(glimpse, np.column_stack([STEP * match.path[:, 1], glimpse.angles[:, 1]]))
+
+
+def _learn_variation(ring: _Views, others: list[tuple[_Views, Library]]) -> None:
+    """Where another good specimen differs in a small place, such as a date code, nothing counts."""
+    descriptors = np.array([description.descriptor for description in ring.described])
+    others = sorted(others, key=lambda o: -(o[1].descriptors @ descriptors.T).max(axis=0).mean())
+    for _, library in others[:_SPECIMENS_COMPARED]:
+        sights = [Sight(library, description) for description in ring.described]
+        _, differences = _match(library, np.array([0]), ring.angles, sights)
+        changed = [difference > SETTINGS.harmless for difference in differences]
+        if np.mean(changed) < SETTINGS.varying_share * np.mean([d.area for d in ring.described]):
+            for varies, cells in zip(ring.varies, changed, strict=True):
+                varies |= cv2.dilate(cells.astype(np.uint8), np.ones((3, 3))) > 0
+
+
+def _match(
+    library: Library, rings: np.ndarray, angles: np.ndarray, sights: list[Sight]
+) -> tuple[Match, list[np.ndarray]]:
+    """The ring and yaw at which views at exactly these angles fit best, and how each differs."""
+    matcher = Matcher(library, rings, slip=np.inf)
+    for sight, pose in zip(sights, library.poses.at(angles), strict=True):
+        matcher.add(sight, pose)
+    matcher.keep_likeliest(_YAWS_TRIED)
+    (match, *_), _ = matcher.search(0)
+    return match, [found.difference for found in matcher.comparisons(match) if found]
+
+
+def lookalikes(library: Library, number: int) -> list[str]:
+    """The other parts that a ring could be taken for, the most similar first."""
+    ring = library.rings[number]
+    some = ring.descriptors[:: max(len(ring.descriptors) // _SAMPLED_VIEWS, 1)].astype(np.float32)
+    similar = np.maximum.reduceat(some @ library.descriptors.T, library.first, axis=1).mean(axis=0)
+    order = np.argsort(-similar, kind="stable")
+    near = library.parts[order[similar[order] > 1 - SETTINGS.lookalike_gap]]
+    labels = dict.fromkeys(library.labels[part] for part in near)
+    return [label for label in labels if label != ring.label][: SETTINGS.lookalikes]
+
+
+def with_telling_views(library: Library, number: int) -> Ring:
+    """The ring, knowing how much each of its views differs from each look-alike."""
+    ring, labels = library.rings[number], lookalikes(library, number)
+    telling = {label: logits for label, logits in ring.telling.items() if label in labels}
+    if len(telling) == len(labels):
+        return replace(ring, telling=telling)
+    apart = np.abs(wrap(ring.angles[:, None] - ring.angles)).sum(axis=2)
+    chosen: list[int] = []
+    for view in np.lexsort((ring.angles % (2 * np.pi)).round(3).T).tolist():
+        if (apart[view, chosen] > _COMPARED_SPACING).all():
+            chosen.append(view)
+    sights = [Sight(library, library.description(library.first[number] + view)) for view in chosen]
+    for label in labels:
+        if label not in telling:
+            rings = np.flatnonzero(library.parts == library.labels.index(label))
+            _, differences = _match(library, rings, ring.angles[chosen], sights)
+            logits = np.max(differences, axis=(1, 2))
+            telling[label] = logits[apart[:, chosen].argmin(axis=1)]
+    return replace(ring, telling=telling)

@@ -1,0 +1,185 @@
+"""Teaching parts, and verifying new placements against them, with the shipped networks."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from commands import activerec, activerec_json
+from machined import BLUE, GRID, RED, SIZE, block, capture, photograph, play
+
+from activerec_ros import Agent
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.errors import InputError
+from activerec_ros.core.faults import occlude
+from activerec_ros.data.store import Sample, ViewStore
+from activerec_ros.data.store_writer import StoreWriter
+from activerec_ros.evaluate.episodes import run_episodes
+from activerec_ros.learn.training import TrainingOptions, train_bundle
+
+PARTS = {"two": block(), "three": block((-14, 0, 14)), "red": block(colour=RED)}
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("parts"), np.random.default_rng(0)
+    capture(folder / "store", PARTS, rng)
+    store = capture(folder / "store", PARTS, rng, dense=False, placements=1, split="test")
+    train_bundle(store, folder / "bundle", TrainingOptions())
+    return folder
+
+
+@pytest.fixture
+def shown(tmp_path):
+    return lambda mesh, seed=1: photograph(
+        mesh, tmp_path, np.random.default_rng(seed), range(0, 360, 30)
+    )
+
+
+def answer(bundle, pictures, **options):
+    return play(Agent.load(bundle, **options), lambda _, view: pictures[view])
+
+
+def teach(folder, parts, **options):
+    store = capture(folder / "store", parts, np.random.default_rng(0), **options)
+    return train_bundle(store, folder / "bundle", TrainingOptions())
+
+
+@pytest.mark.parametrize("label", PARTS)
+def test_a_part_is_named_once_every_side_has_been_seen(taught, shown, label):
+    pictures, asked = shown(PARTS[label]), []
+    prediction = play(Agent.load(taught / "bundle"), lambda _, v: asked.append(v) or pictures[v])
+    assert (prediction.status, prediction.label, prediction.reason) == ("confident", label, None)
+    assert np.diff([*sorted(asked), 12]).max() <= 3
+    assert len(asked) <= 6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_quick_goes_straight_to_the_telling_side(taught, shown, seed):
+    prediction = answer(taught / "bundle", shown(PARTS["three"], seed), quick=True)
+    assert (prediction.label, prediction.views <= 2) == ("three", True)
+
+
+@pytest.mark.parametrize(
+    "mesh",
+    [block((-14,)), block(rear_plug=True), block(colour=BLUE), block(scale=0.8), block(lying=True)],
+    ids=["missing stud", "extra plug", "other colour", "smaller", "untaught face"],
+)
+def test_what_was_not_taught_gets_no_label(taught, shown, mesh):
+    prediction = answer(taught / "bundle", shown(mesh))
+    assert (prediction.status, prediction.label) == ("unknown", None)
+    assert prediction.reason in ("differs", "lighting")
+
+
+def test_the_difference_is_marked_where_it_is(taught, shown):
+    agent, plugged, plain = (
+        Agent.load(taught / "bundle"),
+        shown(block(rear_plug=True)),
+        shown(block()),
+    )
+    assert play(agent, lambda _, view: plugged[view]).reason == "differs"
+    picture, heat = agent.difference()
+    (view,) = np.flatnonzero((plugged == picture).all(axis=(1, 2, 3)))
+    plug = np.argwhere(np.abs(picture.astype(int) - plain[view]).max(axis=2) > 40).mean(axis=0)
+    assert np.abs(np.argwhere(heat > 0.5).mean(axis=0) - plug).max() < 5
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_an_empty_table_ends_at_the_first_view(taught, level):
+    pictures = np.random.default_rng(0).normal(level, 2, (12, SIZE, SIZE, 3)).clip(0, 255)
+    prediction = answer(taught / "bundle", pictures.astype(np.uint8))
+    assert (prediction.status, prediction.reason, prediction.views) == ("unknown", "no_part", 1)
+
+
+def test_a_blocked_view_is_repeated_and_a_lasting_block_gets_no_label(taught, shown):
+    agent, pictures = Agent.load(taught / "bundle"), shown(PARTS["three"])
+    covered = occlude(pictures, np.random.default_rng(0))
+    assert (
+        play(agent, lambda look, view: (covered if look == 1 else pictures)[view]).label == "three"
+    )
+    prediction = play(agent, lambda _, view: covered[view])
+    assert (prediction.label, prediction.reason) == (None, "blocked")
+
+
+def test_it_recovers_from_a_slip_and_a_jammed_table_gets_no_label(taught, shown):
+    agent, pictures = Agent.load(taught / "bundle"), shown(PARTS["two"])
+    assert play(agent, lambda look, view: pictures[(view + 4 * (look > 1)) % 12]).label == "two"
+    assert [play(agent, lambda *_, v=v: pictures[v]).label for v in (0, 4, 8)] == [None] * 3
+
+
+def test_too_few_views_to_see_every_side_are_refused_at_the_start(taught):
+    bundle = Bundle(taught / "bundle")
+    with pytest.raises(InputError, match="takes 4 views on this rig"):
+        Agent(bundle, bundle.manifest.stop.limited_to(3))
+    Agent(bundle, bundle.manifest.stop.limited_to(3), quick=True)
+
+
+def test_the_evaluator_the_agent_and_the_nodes_agree_and_beat_the_best_sweep(taught):
+    bundle, store = Bundle(taught / "bundle"), ViewStore(taught / "store")
+    sample = store.split("test")[:1]
+    ends = run_episodes(bundle, store, sample, 12)[0].stopped(bundle.manifest.stop)
+    prediction = answer(bundle.folder, store.pictures(sample, np.arange(GRID.views)))
+    assert (prediction.status, prediction.views) == (ends.status[0], ends.views[0])
+    scores = activerec_json("eval", bundle.folder, store.folder, "--quick")
+    assert (scores["stop"]["answered"], scores["stop"]["confident_error"]) == (1, 0)
+    assert scores["stop"]["mean_views"] < scores["sweep"]["mean_views"]
+    result = activerec_json(
+        "sim", "--bundle", bundle.folder, "--objects", store.folder, "--episodes", 3
+    )
+    assert (result["answered"], result["wrong"]) == (1, 0)
+
+
+def test_adding_a_part_reuses_the_others_and_names_a_twin(taught, tmp_path, shown):
+    store = shutil.copytree(taught / "store", tmp_path / "store")
+    capture(store, {"twin": PARTS["three"]}, np.random.default_rng(5))
+    program = (
+        "import sys; from activerec_ros.cli.main import main;"
+        "sys.modules.update(torch=None, scipy=None, pybullet=None, onnx=None); sys.exit(main())"
+    )
+    options = "--out", tmp_path / "bundle", "--from", taught / "bundle"
+    result = activerec("-c", program, "train", store, *options, command=[sys.executable])
+    assert "separate three from twin" in result.stderr
+    assert Bundle(tmp_path / "bundle").manifest.training["reused"] == sorted(PARTS)
+    red = shown(PARTS["red"])
+    before, after = (answer(folder / "bundle", red) for folder in (taught, tmp_path))
+    assert (after.label, after.views) == (before.label, before.views)
+    twin = answer(tmp_path / "bundle", shown(PARTS["three"]))
+    assert (twin.status, twin.reason) == ("unsure", "ambiguous")
+
+
+def test_one_part_on_twelve_stops_is_enough(tmp_path, shown):
+    teach(tmp_path, {"two": block()}, dense=False)
+    assert answer(tmp_path / "bundle", shown(block())).label == "two"
+    assert answer(tmp_path / "bundle", shown(PARTS["three"])).reason == "differs"
+
+
+def test_further_specimens_teach_what_may_vary(tmp_path, shown):
+    teach(tmp_path, {("two", "a"): block(code=-6)}, placements=1)
+    assert answer(tmp_path / "bundle", shown(block(code=0))).reason == "differs"
+    shutil.rmtree(tmp_path / "bundle")
+    teach(tmp_path, {("two", "b"): block(code=6)}, placements=1)
+    assert answer(tmp_path / "bundle", shown(block(code=0))).label == "two"
+    assert answer(tmp_path / "bundle", shown(block(code=0, rear_plug=True))).label is None
+
+
+def test_a_logged_episode_changes_neither_the_method_nor_the_answers(taught, tmp_path, shown):
+    writer = StoreWriter(shutil.copytree(taught / "store", tmp_path / "store"))
+    for number in range(8):
+        glimpse = Sample(
+            label="two", object=f"{number}", split="train", source="capture", views=(0, 3)
+        )
+        writer.add(glimpse, shown(PARTS["two"], number % 2))
+    writer.commit(complete=True)
+    writer.close()
+    store, earlier = ViewStore(tmp_path / "store"), Bundle(taught / "bundle")
+    manifest = train_bundle(store, tmp_path / "bundle", TrainingOptions(), earlier=earlier)
+    assert (manifest.kind, manifest.training["reused"]) == ("verifier", ["red", "three"])
+    assert answer(tmp_path / "bundle", shown(PARTS["two"], 9)).label == "two"
+
+
+@pytest.mark.parametrize("name", ["index.npz", "features.bin", "compare.onnx"])
+def test_a_damaged_file_is_refused(taught, tmp_path, name):
+    path = shutil.copytree(taught / "bundle", tmp_path / "bundle") / name
+    path.write_bytes(path.read_bytes()[:-1] + b"?")
+    with pytest.raises(InputError, match=f"{name} is missing or damaged"):
+        Agent.load(path.parent)
