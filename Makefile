@@ -8,7 +8,8 @@ PINS := $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)
 else
 ROS_EXTRA := ros,
 endif
-ROS_TESTS := images monitor nodes real_rig ros_drivers ros_tools sim_command
+ROS_TESTS := $(patsubst %,test/nodes/test_%.py,images nodes real_rig ros_drivers ros_tools) \
+	test/monitor test/cli/test_sim_command.py
 
 .PHONY: demo test test-kilted setup colcon-env rig-env check clean
 
@@ -19,7 +20,7 @@ test: .venv/setup.done
 	$(BIN)/python -m pytest $(ARGS)
 
 test-kilted: .venv-kilted/setup.done
-	.venv-kilted/bin/python -m pytest $(ROS_TESTS:%=test/test_%.py) $(ARGS)
+	.venv-kilted/bin/python -m pytest $(ROS_TESTS) $(ARGS)
 
 setup: .venv/setup.done
 

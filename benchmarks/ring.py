@@ -19,9 +19,9 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from activerec_ros.nodes.graph import Graph
-from activerec_ros.nodes.network import use_network_of_parent
-from activerec_ros.nodes.settings import RIG_NODES
+from activerec_ros.nodes.bringup.graph import Graph
+from activerec_ros.nodes.bringup.network import use_network_of_parent
+from activerec_ros.nodes.bringup.settings import RIG_NODES
 
 _BELIEF, _SHORT = String(data="x" * 5000), String(data="x" * 100)
 _JOINTS = ["turntable", "tilt"]

@@ -27,11 +27,11 @@ from activerec_ros.core.resources import demo_bundle
 from activerec_ros.data.store import ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.evaluate.scores import evaluate
-from activerec_ros.learn.default_networks import Fusion, MoveValues
+from activerec_ros.learn.components.trunks import make_trunk
 from activerec_ros.learn.model import Model
-from activerec_ros.learn.trunk_reader import TrunkReader
-from activerec_ros.learn.trunks import make_trunk
-from activerec_ros.learn.view_encoder import ViewEncoder
+from activerec_ros.learn.recipes.default.encoder import ViewEncoder
+from activerec_ros.learn.recipes.default.networks import Fusion, MoveValues
+from activerec_ros.learn.recipes.default.trunk_reader import TrunkReader
 from activerec_ros.sim.catalog import find_meshes
 from activerec_ros.sim.meshes import load_mesh
 from activerec_ros.sim.renderer import Renderer

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from activerec_ros.nodes.launching import describe
+from activerec_ros.nodes.bringup.launching import describe
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -6,7 +6,7 @@ from commands import activerec
 from hypothesis import settings
 from toy import write_toy_store
 
-from activerec_ros.nodes.network import network_environment
+from activerec_ros.nodes.bringup.network import network_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

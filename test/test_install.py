@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 import pytest
 from commands import activerec, activerec_json
 
-from activerec_ros.nodes.graph import Graph
-from activerec_ros.nodes.settings import ALL_NODES, SETTINGS
+from activerec_ros.nodes.bringup.graph import Graph
+from activerec_ros.nodes.bringup.settings import ALL_NODES, SETTINGS
 
 ROOT = Path(__file__).parents[1]
 
@@ -112,7 +112,10 @@ def test_a_rigs_launch_file_runs_where_ros2_is_installed(installed, probe, works
 
 
 def test_the_launch_file_needs_nothing_that_the_systems_python_lacks():
-    for path in [*(ROOT / "launch").glob("*.py"), ROOT / "activerec_ros/nodes/launching.py"]:
+    for path in [
+        *(ROOT / "launch").glob("*.py"),
+        ROOT / "activerec_ros/nodes/bringup/launching.py",
+    ]:
         imports = [
             node
             for node in ast.walk(ast.parse(path.read_text()))
@@ -130,7 +133,9 @@ def test_the_launch_file_needs_nothing_that_the_systems_python_lacks():
             "settings",
         }
     subprocess.run(
-        [sys.executable, "-S", "-c", "import activerec_ros.nodes.graph"], cwd=ROOT, check=True
+        [sys.executable, "-S", "-c", "import activerec_ros.nodes.bringup.graph"],
+        cwd=ROOT,
+        check=True,
     )
     assert not (ROOT / "launch" / "__init__.py").exists()
     assert sorted(ALL_NODES) == sorted(

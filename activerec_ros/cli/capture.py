@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_rig_options, add_setting, class_name
-from activerec_ros.nodes.settings import Setting
+from activerec_ros.nodes.bringup.settings import Setting
 
 if TYPE_CHECKING:
     from activerec_ros.hardware.station import Station
@@ -68,9 +68,12 @@ def run(arguments: argparse.Namespace) -> None:
 def home_if_need_be(station: "Station", ask: Callable[[str], str]) -> None:
     from activerec_ros.core.wiring import SERIAL_DRIVERS
 
-    if station.pilot.at_a_view():
+    if station.controller.at_a_view():
         return
-    motion, known = station.pilot.driver.settings, station.pilot.reading.positions is not None
+    motion, known = (
+        station.controller.driver.settings,
+        station.controller.reading.positions is not None,
+    )
     if known or motion.homing != "zero" or motion.driver not in SERIAL_DRIVERS:  # else it stays put
         ask("The rig will move to its home view. Stand clear, then press Enter. ")
     station.home()

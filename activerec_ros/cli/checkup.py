@@ -126,7 +126,7 @@ class Checkup:
 
     def _move(self) -> str:
         station = self._devices.station(self._size)
-        grid = station.pilot.driver.grid
+        grid = station.controller.driver.grid
         home_if_need_be(station, ask)
         start, before = station.look()
         stop, after = station.look(next(tour(grid, start), start))

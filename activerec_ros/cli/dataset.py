@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from activerec_ros.cli.options import add_setting
 from activerec_ros.core.files import locked, require_unused
 from activerec_ros.core.names import folded
-from activerec_ros.nodes.settings import SEED, UP, Setting
+from activerec_ros.nodes.bringup.settings import SEED, UP, Setting
 
 if TYPE_CHECKING:
     from activerec_ros.data.importing import Destination

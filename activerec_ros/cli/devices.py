@@ -17,12 +17,12 @@ from activerec_ros.hardware.device_camera import DeviceCamera
 from activerec_ros.hardware.driver import Driver, RigFault
 from activerec_ros.hardware.drivers import open_driver
 from activerec_ros.hardware.frames import Frame, FrameGate
-from activerec_ros.hardware.pilot import Pilot
+from activerec_ros.hardware.motion_controller import MotionController
 from activerec_ros.hardware.station import Station
-from activerec_ros.nodes.claims import claim
-from activerec_ros.nodes.distribution import require_distribution
-from activerec_ros.nodes.graph import check_namespace
-from activerec_ros.nodes.network import network_environment
+from activerec_ros.nodes.bringup.distribution import require_distribution
+from activerec_ros.nodes.bringup.graph import check_namespace
+from activerec_ros.nodes.bringup.network import network_environment
+from activerec_ros.nodes.runtime.name_lock import lock_name
 
 _DISCOVERY_SECONDS = 8.0
 _BUFFERED_FRAMES = 8
@@ -53,7 +53,7 @@ class Devices(ExitStack):
         """Comes before any import of ROS, since it refuses one that those would fail on."""
         require_distribution()
         os.environ.update(network_environment(self._network))
-        from activerec_ros.nodes.side_node import side_node
+        from activerec_ros.nodes.runtime.side_node import side_node
 
         return self.enter_context(side_node(f"activerec_{os.getpid()}", self._namespace))
 
@@ -62,9 +62,9 @@ class Devices(ExitStack):
         grid, motion = ViewGrid(self._file.rig), self._file.hardware.motion
         if motion.driver == "ros2_control":
             node = self.node
-            from activerec_ros.nodes.joint_topics import JointTopics
+            from activerec_ros.nodes.adapters.joint_topics import JointTopics
 
-            self.enter_context(claim(self._namespace, "real rig"))
+            self.enter_context(lock_name(self._namespace, "real rig"))
             driver: Driver = JointTopics(grid, motion, node, simulated=False)
             assert isinstance(driver, JointTopics)
             driver.await_connection(_DISCOVERY_SECONDS)
@@ -83,7 +83,7 @@ class Devices(ExitStack):
 
         if source.device is None:
             node = self.node
-            from activerec_ros.nodes.topic_camera import TopicCamera
+            from activerec_ros.nodes.adapters.topic_camera import TopicCamera
 
             TopicCamera(node, source, deliver)
         else:
@@ -100,7 +100,7 @@ class Devices(ExitStack):
         return FrameGate(self._file.hardware, self._file.rig.camera.crop, size)
 
     def station(self, size: int) -> Station:
-        pilot, frames = Pilot(self.driver), self.frames
+        controller, frames = MotionController(self.driver), self.frames
         return Station(
-            pilot, self.gate(size), frames, lambda text: ask(f"{text}, then press Enter. ")
+            controller, self.gate(size), frames, lambda text: ask(f"{text}, then press Enter. ")
         )

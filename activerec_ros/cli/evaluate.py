@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import VIEW_LIMIT, add_json, add_setting
-from activerec_ros.nodes.settings import FAULT_SETTINGS, SEED, SETTINGS, Setting
+from activerec_ros.nodes.bringup.settings import FAULT_SETTINGS, SEED, SETTINGS, Setting
 
 (QUICK,) = (setting for setting in SETTINGS if setting.name == "quick")
 

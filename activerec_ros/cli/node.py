@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from activerec_ros.nodes.distribution import require_distribution
-from activerec_ros.nodes.network import use_network_of_parent
-from activerec_ros.nodes.settings import ALL_NODES
+from activerec_ros.nodes.bringup.distribution import require_distribution
+from activerec_ros.nodes.bringup.network import use_network_of_parent
+from activerec_ros.nodes.bringup.settings import ALL_NODES
 
 
 def register(commands: Any) -> None:
@@ -20,7 +20,7 @@ def register(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require_distribution()
     use_network_of_parent()
-    from activerec_ros.nodes.running import ros_session
+    from activerec_ros.nodes.runtime.running import ros_session
 
     with ros_session(arguments.ros_arguments) as runner:
         runner.add(arguments.name)

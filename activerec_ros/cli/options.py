@@ -6,7 +6,7 @@ from typing import Any
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.names import composed
-from activerec_ros.nodes.settings import SETTINGS, Setting, settings_of
+from activerec_ros.nodes.bringup.settings import SETTINGS, Setting, settings_of
 
 VIEW_LIMIT = Setting("views", 1, "the view limit (default: the bundle's)", limits=(1, 64))
 COMMAND_DEFAULTS = {"log_level": "warn"}

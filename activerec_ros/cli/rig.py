@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import COMMAND_DEFAULTS, add_graph_options, given_settings
-from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.bringup.graph import Graph
 
 
 def register(commands: Any) -> None:
@@ -21,8 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
     graph = Graph(COMMAND_DEFAULTS | given, "rig")  # refuses a ROS that the imports would fail on
     from activerec_ros.core.bundle import Bundle
     from activerec_ros.core.rig_file import RigFile
-    from activerec_ros.nodes.console import Console
-    from activerec_ros.nodes.running import run_graph
+    from activerec_ros.nodes.clients.console import Console
+    from activerec_ros.nodes.runtime.running import run_graph
 
     if "bundle" in given and "rig" in given:  # one message, not one from each node
         file = RigFile.load(Path(given["rig"]).expanduser().absolute())

@@ -4,10 +4,10 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import COMMAND_DEFAULTS, add_graph_options, add_json, given_settings
-from activerec_ros.nodes.graph import Graph
+from activerec_ros.nodes.bringup.graph import Graph
 
 if TYPE_CHECKING:
-    from activerec_ros.nodes.messages import Outcome
+    from activerec_ros.nodes.runtime.messages import Outcome
 
 _BATCH_SPEED = 100.0
 
@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         given.setdefault("speed", _BATCH_SPEED)
     graph = Graph(COMMAND_DEFAULTS | given)  # refuses a ROS that the imports would fail on
     from activerec_ros.core.bundle import Bundle
-    from activerec_ros.nodes.running import run_graph
-    from activerec_ros.nodes.scoreboard import Scoreboard
+    from activerec_ros.nodes.clients.scoreboard import Scoreboard
+    from activerec_ros.nodes.runtime.running import run_graph
 
     if given.get("bundle"):
         Bundle(given["bundle"])  # one message for a bad bundle, not one from each node

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import add_setting
-from activerec_ros.nodes.settings import SEED, Setting
+from activerec_ros.nodes.bringup.settings import SEED, Setting
 
 
 def register(commands: Any) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_rig_options, add_setting
 from activerec_ros.core.errors import InputError
-from activerec_ros.nodes.settings import Setting
+from activerec_ros.nodes.bringup.settings import Setting
 
 if TYPE_CHECKING:
     from activerec_ros.core.rig_file import RigFile
@@ -80,7 +80,7 @@ def teach(arguments: argparse.Namespace) -> None:
     names = [joint.name for joint in file.joints.arm]
     with Devices(file, arguments) as devices, suppress(EOFError):
         node = devices.node
-        from activerec_ros.nodes.joint_states import JointStates
+        from activerec_ros.nodes.adapters.joint_states import JointStates
 
         states = JointStates(node, file.hardware.motion.states_topic, names)
         while text := input("Jog the arm, then type the azimuth and elevation (Enter ends): "):

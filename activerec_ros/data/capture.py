@@ -71,13 +71,13 @@ class Capture:
         seconds: float | None = None,
     ) -> None:
         self._station, self._writer, self._ask, self._placements = station, writer, ask, placements
-        self._grid = station.pilot.driver.grid
+        self._grid = station.controller.driver.grid
         allowed = _SECONDS_PER_ELEVATION * len(self._grid.rig.views.elevations)
         self._seconds = min(allowed, _MOST_SECONDS) if seconds is None else seconds
         azimuths = self._grid.rig.views.azimuths
         self._turns = np.zeros(0)
         """Degrees past each stop."""
-        if azimuths and self._seconds and station.pilot.driver.settings.driver != "hand":
+        if azimuths and self._seconds and station.controller.driver.settings.driver != "hand":
             steps = round(360 / azimuths / _STEP_DEGREES)
             self._turns = np.linspace(0, 360 / azimuths, steps, endpoint=False)[1:]
 
@@ -156,7 +156,7 @@ class Capture:
             (view, turn)
             for view in dict.fromkeys([start, *tour(self._grid, start)])
             for turn in (0, *self._turns)
-            if station.pilot.reaches(view, np.radians(turn))
+            if station.controller.reaches(view, np.radians(turn))
         ][1:]
         schedule = np.linspace(time.monotonic(), deadline, len(stops) + 1)[1:]
         for (view, turn), due in zip(stops, schedule, strict=True):

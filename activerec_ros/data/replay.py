@@ -3,10 +3,10 @@
 import numpy as np
 
 from activerec_ros.data.store import ViewStore
-from activerec_ros.sim.supply import Item, Supply
+from activerec_ros.sim.object_stream import Item, ObjectStream
 
 
-def replay(store: ViewStore, rng: np.random.Generator) -> Supply:
+def replay(store: ViewStore, rng: np.random.Generator) -> ObjectStream:
     """The test samples, or failing those the training ones: each once, shuffled, then again."""
     samples = store.split("test") if len(store.split("test")) else store.split("train")
     while True:

@@ -39,7 +39,7 @@ class Reading:
 
 
 class Driver(ABC):
-    """Limits, speeds and settling are `Pilot`'s business. Connecting must move nothing, and no
+    """`MotionController` handles limits, speeds and settling. Connecting must move nothing, and no
     method but the constructor may block. Any of them may raise `RigFault`.
 
     Attributes:

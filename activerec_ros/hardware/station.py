@@ -8,7 +8,7 @@ import numpy as np
 
 from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.frames import Frame, FrameGate
-from activerec_ros.hardware.pilot import Pilot
+from activerec_ros.hardware.motion_controller import MotionController
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.01
@@ -23,32 +23,37 @@ class Station:
 
     def __init__(
         self,
-        pilot: Pilot,
+        controller: MotionController,
         gate: FrameGate,
         frames: "queue.Queue[Frame]",
         instruct: Callable[[str], object],
     ) -> None:
-        self.pilot, self.gate, self._frames, self._instruct = pilot, gate, frames, instruct
+        self.controller, self.gate, self._frames, self._instruct = (
+            controller,
+            gate,
+            frames,
+            instruct,
+        )
 
     def look(self, view: int | None = None) -> tuple[int, np.ndarray]:
         """Makes one move, or none. Returns the view that it reached, and the picture."""
         if view is not None:
-            return view, self._look_after(lambda: self.pilot.go(view), view)
+            return view, self._look_after(lambda: self.controller.go(view), view)
         self._drop_frames()
-        return self._until_settled(self.pilot.locate, watch_camera=False), self._picture()
+        return self._until_settled(self.controller.locate, watch_camera=False), self._picture()
 
     def look_past(self, view: int, turn: float) -> np.ndarray:
-        """As `Pilot.go_past`."""
-        return self._look_after(lambda: self.pilot.go_past(view, turn), view)
+        """As `MotionController.go_past`."""
+        return self._look_after(lambda: self.controller.go_past(view, turn), view)
 
     def park(self) -> None:
         """Turns a table to the nearest view."""
-        assert self.pilot.reading.positions is not None
-        view = self.pilot.driver.grid.nearest_view(self.pilot.reading.positions)
-        self._until_settled(lambda: self.pilot.go_past(view, 0), watch_camera=False)
+        assert self.controller.reading.positions is not None
+        view = self.controller.driver.grid.nearest_view(self.controller.reading.positions)
+        self._until_settled(lambda: self.controller.go_past(view, 0), watch_camera=False)
 
     def home(self) -> None:
-        self._until_settled(self.pilot.home, watch_camera=False)
+        self._until_settled(self.controller.home, watch_camera=False)
 
     def _look_after(self, move: Callable[[], None], view: int) -> np.ndarray:
         self.gate.moving()
@@ -59,26 +64,26 @@ class Station:
     def _picture(self) -> np.ndarray:
         self.gate.settled(self.gate.latest.stamp if self.gate.latest else 0)
         while (picture := self._watch()) is None:
-            self.pilot.poll()
+            self.controller.poll()
         return picture
 
     def _until_settled(self, start: Callable[[], None], watch_camera: bool) -> int:
-        pilot = self.pilot
+        controller = self.controller
         try:
-            pilot.poll()
+            controller.poll()
             start()
-            while (view := pilot.poll()) is None:
-                if instruction := pilot.driver.instruction:
+            while (view := controller.poll()) is None:
+                if instruction := controller.driver.instruction:
                     self._instruct(instruction)
-                    pilot.driver.confirm()
+                    controller.driver.confirm()
                     self._drop_frames()
                 if not watch_camera:
                     self.gate.expect_frames()
                 self._watch()
         finally:
-            pilot.halt()
-            if pilot.halt_failure:
-                log.error("The rig may still be moving: %s.", pilot.halt_failure)
+            controller.halt()
+            if controller.halt_failure:
+                log.error("The rig may still be moving: %s.", controller.halt_failure)
         return view
 
     def _watch(self) -> np.ndarray | None:

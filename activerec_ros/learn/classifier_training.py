@@ -25,10 +25,10 @@ from activerec_ros.evaluate.calibration import calibrate, cautious, units_needed
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import summarize
 from activerec_ros.learn.budget import Budget
+from activerec_ros.learn.distributed import Dismissed, ProcessGroup
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import Recipe
 from activerec_ros.learn.run import CHECKPOINT, Run, Trained
-from activerec_ros.learn.team import Dismissed, Team
 
 if TYPE_CHECKING:
     from activerec_ros.learn.training import TrainingOptions
@@ -57,21 +57,21 @@ def train_classifier(
         store,
         Budget(seconds, options.episodes, started),
         np.random.default_rng(options.seed),
-        Team(),
+        ProcessGroup(),
         options.error_rate,
         out,
         checksum(f"{options} {recipe.settings} {store.manifest.model_dump_json()}".encode()),
         report,
     )
     run.claim_folder(resume)
-    processes = run.team.size
+    processes = run.group.size
     try:
         trained: Trained = recipe.module().train(run, recipe.settings)
-        run.team.dismiss_helpers()
+        run.group.dismiss_helpers()
     except Dismissed:
         return None
     except InputError:
-        if run.team.leads and not (run.resumed or run.journal.episodes):
+        if run.group.leads and not (run.resumed or run.metrics.episodes):
             (out / CHECKPOINT).unlink()  # a corrected setting may use the same folder
         raise
     trained.model.eval()
@@ -95,7 +95,7 @@ def train_classifier(
         training=recipe.notes
         | {
             "seed": options.seed,
-            "episodes": run.journal.episodes,
+            "episodes": run.metrics.episodes,
             "processes": processes,
             "device": run.device.type,
             "seconds": round(run.budget.elapsed, 1),
@@ -105,7 +105,7 @@ def train_classifier(
     )
     for name, content in files.items():
         write_atomically(out / name, content)
-    write_atomically(out / HISTORY, run.journal.close().model_dump_json().encode())
+    write_atomically(out / HISTORY, run.metrics.close().model_dump_json().encode())
     write_manifest(manifest, out)  # last: only a finished bundle has a manifest
     (out / CHECKPOINT).unlink()
     return manifest

@@ -1,4 +1,4 @@
-"""The training loop that recipes share: gradient steps, the journal, validation, checkpoints."""
+"""The training loop that recipes share: gradient steps, the metrics, validation, checkpoints."""
 
 import copy
 import time
@@ -41,7 +41,7 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
     parts: dict[str, Any] = {
         "learner": course.learner,
         "optimizer": course.optimizer,
-        "journal": run.journal,
+        "metrics": run.metrics,
     }
     state: dict[str, Any] = {"steps": 0, "progress": 0.0, "score": -1.0, "best": None}
     if resumable and run.resumed:
@@ -50,24 +50,24 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         state = run.resumed["state"]
         stage.resume(state["progress"])
         run.continue_randomness()
-    if not run.team.leads:
-        run.rng = np.random.default_rng([int(run.rng.integers(1 << 62)), run.team.rank])
+    if not run.group.leads:
+        run.rng = np.random.default_rng([int(run.rng.integers(1 << 62)), run.group.rank])
         torch.manual_seed(run.rng.integers(1 << 62))
-    saved, written = time.monotonic(), run.journal.episodes
-    progress = run.team.leaders(stage.progress)
+    saved, written = time.monotonic(), run.metrics.episodes
+    progress = run.group.broadcast(stage.progress)
     while progress < 1:
         loss, episodes = course.lesson(state["steps"], progress)
         loss.backward()
-        run.team.average_gradients(course.learner)
+        run.group.average_gradients(course.learner)
         course.optimizer.step(progress)
-        run.journal.tally(f"loss/{course.name}", loss)
-        run.journal.episodes += episodes * run.team.size
-        stage.count(episodes * run.team.size)
-        before, progress = progress, run.team.leaders(stage.progress)
+        run.metrics.tally(f"loss/{course.name}", loss)
+        run.metrics.episodes += episodes * run.group.size
+        stage.count(episodes * run.group.size)
+        before, progress = progress, run.group.broadcast(stage.progress)
         state |= {"steps": state["steps"] + 1, "progress": progress}
-        if run.team.leads and int(_POINTS * progress) > int(_POINTS * before):
-            _take_stock(run, course, state, run.journal.episodes - written)
-            written = run.journal.episodes
+        if run.group.leads and int(_POINTS * progress) > int(_POINTS * before):
+            _take_stock(run, course, state, run.metrics.episodes - written)
+            written = run.metrics.episodes
             if resumable and (progress == 1 or run.budget.episodes):
                 saved = -np.inf
         if resumable and time.monotonic() - saved > _CHECKPOINT_SECONDS:
@@ -91,4 +91,4 @@ def _take_stock(run: Run, course: Course, state: dict[str, Any], trained: int) -
         # Early scores are too noisy to win on luck.
         if course.keeps_best and score >= state["score"] and state["progress"] > 0.5:
             state |= {"score": score, "best": copy.deepcopy(course.learner.state_dict())}
-    run.journal.write(measures)
+    run.metrics.write(measures)

@@ -16,7 +16,8 @@ import yaml
 from activerec_ros.core.documents import Document, YamlLoader, read_yaml, validate
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import find_config, shipped_configs
-from activerec_ros.learn import default_settings, recipes
+from activerec_ros.learn import recipes
+from activerec_ros.learn.recipes.default import settings as default_settings
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def load_recipe(name_or_file: str, changes: Sequence[str] = ()) -> Recipe:
     else:
         settings = _settings_in(path)
         method = settings.pop("method")
-        module = cache(partial(importlib.import_module, f"{recipes.__name__}.{method}"))
+        module = cache(partial(_import_shipped, method))
     for change in changes:
         settings = _overlay(settings, _parse(change))
     shipped_default = method == "default" and path.suffix != ".py"
@@ -60,6 +61,13 @@ def _settings_in(path: Path) -> dict[str, Any]:
         return _overlay(read_yaml(shipped[base]), content)
     del content["method"]
     return _overlay(_settings_in(shipped[base]), content)
+
+
+def _import_shipped(method: str) -> ModuleType:
+    """A method is one file, or a folder with a `training.py`."""
+    module = importlib.import_module(f"{recipes.__name__}.{method}")
+    is_folder = hasattr(module, "__path__")
+    return importlib.import_module(f"{module.__name__}.training") if is_folder else module
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -17,9 +17,9 @@ from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.calibration import units_needed
 from activerec_ros.learn.budget import Budget
-from activerec_ros.learn.journal import Journal
+from activerec_ros.learn.distributed import ProcessGroup
+from activerec_ros.learn.metrics import MetricsLogger
 from activerec_ros.learn.model import Model
-from activerec_ros.learn.team import Team
 from activerec_ros.learn.tensors import upload
 
 CHECKPOINT, TENSORBOARD = "checkpoint.pt", "tensorboard"
@@ -35,7 +35,7 @@ class Run:
     store: ViewStore
     budget: Budget
     rng: np.random.Generator
-    team: Team
+    group: ProcessGroup
     error_rate: float
     folder: Path
     job: str
@@ -50,9 +50,9 @@ class Run:
     """The validation samples that the budget has time for; `reserve_time` sets them."""
 
     def __post_init__(self) -> None:
-        self.device = self.team.device
-        board = self.folder / TENSORBOARD if self.team.leads else None
-        self.journal = Journal(self.store, self.device, board)
+        self.device = self.group.device
+        board = self.folder / TENSORBOARD if self.group.leads else None
+        self.metrics = MetricsLogger(self.store, self.device, board)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return upload(array, self.device)
@@ -80,7 +80,7 @@ class Run:
 
     def save(self, **state: Any) -> None:
         """Tensors and plain Python values only, so that loading needs no pickled code."""
-        if not self.team.leads:
+        if not self.group.leads:
             return
         content = {
             "job": self.job,
@@ -98,7 +98,7 @@ class Run:
 
     def claim_folder(self, resume: bool) -> None:
         """Only the leader needs to see the folder: it hands its checkpoint to the others."""
-        content = self.team.leaders(self._checkpoint(resume) if self.team.leads else None)
+        content = self.group.broadcast(self._checkpoint(resume) if self.group.leads else None)
         if content:
             self.resumed, self._randomness = content["state"], content
             self.choices = content["choices"]

@@ -10,8 +10,8 @@ from pathlib import Path
 from activerec_ros.core.bundle import Bundle, BundleManifest
 from activerec_ros.core.errors import InputError
 from activerec_ros.data.store import ViewStore
-from activerec_ros.learn.default_settings import VERIFIER, Settings, uses_verifier
 from activerec_ros.learn.recipe_files import load_recipe
+from activerec_ros.learn.recipes.default.settings import VERIFIER, Settings, uses_verifier
 from activerec_ros.learn.verifier_training import teach_bundle
 
 log = logging.getLogger(__name__)

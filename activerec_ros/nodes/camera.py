@@ -10,11 +10,11 @@ from sensor_msgs.msg import Image
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.hardware.device_camera import DeviceCamera
 from activerec_ros.hardware.frames import Frame, FrameGate
-from activerec_ros.nodes.base import RELIABLE, LoopNode
-from activerec_ros.nodes.images import to_message
+from activerec_ros.nodes.adapters.images import to_message
+from activerec_ros.nodes.adapters.topic_camera import TopicCamera
 from activerec_ros.nodes.logic.viewing import Viewing
-from activerec_ros.nodes.messages import Arrival, Move, View
-from activerec_ros.nodes.topic_camera import TopicCamera
+from activerec_ros.nodes.runtime.base import RELIABLE, LoopNode
+from activerec_ros.nodes.runtime.messages import Arrival, Move, View
 
 _WATCH_SECONDS = 0.1
 _PREVIEW_SECONDS, _PREVIEW_SIZE = 0.06, 128

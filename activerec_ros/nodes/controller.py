@@ -11,12 +11,12 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.hardware.driver import Driver
 from activerec_ros.hardware.drivers import open_driver
-from activerec_ros.hardware.pilot import Pilot
-from activerec_ros.nodes.base import LoopNode, latched
-from activerec_ros.nodes.joint_topics import JointTopics
-from activerec_ros.nodes.liveness import Liveness
+from activerec_ros.hardware.motion_controller import MotionController
+from activerec_ros.nodes.adapters.joint_topics import JointTopics
 from activerec_ros.nodes.logic.controlling import Controlling
-from activerec_ros.nodes.messages import Arrival, Belief, Fault, Move, prediction_text
+from activerec_ros.nodes.runtime.base import LoopNode, latched
+from activerec_ros.nodes.runtime.liveness import Liveness
+from activerec_ros.nodes.runtime.messages import Arrival, Belief, Fault, Move, prediction_text
 
 _IDLE_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.1, 0.015
 
@@ -33,10 +33,10 @@ class Controller(LoopNode):
             self._topics = JointTopics(grid, hardware.motion, self, self.simulated)
             self._topics.states.on_update = self._poll
         self._driver: Driver = self._topics or open_driver(grid, hardware.motion)
-        self._pilot = Pilot(self._driver, speed)
+        self._controller = MotionController(self._driver, speed)
         senders = {Arrival: self.sender("loop/arrival"), Fault: self.sender("loop/fault")}
         self._logic = Controlling(
-            self._pilot,
+            self._controller,
             lambda message: senders[type(message)](message),
             lambda: self.get_clock().now().nanoseconds,
             self._topics.forget if self._topics else lambda: None,
@@ -58,13 +58,13 @@ class Controller(LoopNode):
 
     @property
     def problem(self) -> str:
-        failure = self._pilot.halt_failure
+        failure = self._controller.halt_failure
         causes = self._logic.problem, failure and f"the rig may still be moving: {failure}"
         return "; ".join(filter(None, causes))
 
     @property
     def busy(self) -> bool:
-        return self._pilot.moving
+        return self._controller.moving
 
     def shut_down(self) -> None:
         self._logic.abort("the controller node was shut down", "stopped")
@@ -99,12 +99,12 @@ class Controller(LoopNode):
         self._logic.poll()
         if not reported and self._logic.problem not in (before, ""):
             self.warn(self._logic.problem)
-        if self._pilot.halt_failure != self._told:
-            self._told = self._pilot.halt_failure
+        if self._controller.halt_failure != self._told:
+            self._told = self._controller.halt_failure
             if self._told:
                 self.get_logger().error(f"the rig may still be moving: {self._told}")
-        while self._stops and not self._pilot.braking:
-            self._stops.pop().set_result(self._pilot.halt_failure)
+        while self._stops and not self._controller.braking:
+            self._stops.pop().set_result(self._controller.halt_failure)
         if self._topics or not self.busy:  # joint states trigger their own polls
             self._quick_polls.cancel()
         elif self._quick_polls.is_canceled():

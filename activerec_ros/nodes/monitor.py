@@ -20,11 +20,11 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import robot_model
 from activerec_ros.monitor.drawing import draw
 from activerec_ros.monitor.server import Action, PageServer
-from activerec_ros.nodes.base import LoopNode, latched
-from activerec_ros.nodes.following import Follower
-from activerec_ros.nodes.images import to_message
-from activerec_ros.nodes.markers import markers_of
-from activerec_ros.nodes.settings import LIVE_CONTROLS, Setting
+from activerec_ros.nodes.adapters.images import to_message
+from activerec_ros.nodes.adapters.markers import markers_of
+from activerec_ros.nodes.bringup.settings import LIVE_CONTROLS, Setting
+from activerec_ros.nodes.clients.following import Follower
+from activerec_ros.nodes.runtime.base import LoopNode, latched
 
 _REFRESH_SECONDS = 0.1
 _REPLY_SECONDS = 3.0
@@ -65,8 +65,8 @@ class Monitor(LoopNode):
         return draw(self._follower.snapshot, self._grid, limit)
 
     def _outside_view(self, manifest: BundleManifest) -> Callable[[], np.ndarray]:
+        from activerec_ros.sim.object_stream import mesh_finder
         from activerec_ros.sim.outside_view import OutsideView  # a real rig has no PyBullet
-        from activerec_ros.sim.supply import mesh_finder
 
         folder, up = self.setting("objects"), self.setting("up")
         meshes = mesh_finder(Path(folder) if folder else None, up)

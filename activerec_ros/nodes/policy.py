@@ -3,8 +3,8 @@
 import numpy as np
 
 from activerec_ros.core.agent import next_view
-from activerec_ros.nodes.base import LoopNode
-from activerec_ros.nodes.messages import Belief, Move
+from activerec_ros.nodes.runtime.base import LoopNode
+from activerec_ros.nodes.runtime.messages import Belief, Move
 
 
 class Policy(LoopNode):

@@ -19,13 +19,13 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.faults import FaultRates
 from activerec_ros.data.replay import replay
 from activerec_ros.data.store import ViewStore
-from activerec_ros.nodes.base import RELIABLE, LoopNode, latched
-from activerec_ros.nodes.clock_topic import ClockTopic
-from activerec_ros.nodes.images import camera_info, to_message
-from activerec_ros.nodes.messages import Belief, Outcome, Scene, Start, Truth
-from activerec_ros.nodes.settings import LIVE_CONTROLS
+from activerec_ros.nodes.adapters.clock_topic import ClockTopic
+from activerec_ros.nodes.adapters.images import camera_info, to_message
+from activerec_ros.nodes.bringup.settings import LIVE_CONTROLS
+from activerec_ros.nodes.runtime.base import RELIABLE, LoopNode, latched
+from activerec_ros.nodes.runtime.messages import Belief, Outcome, Scene, Start, Truth
+from activerec_ros.sim.object_stream import ObjectStream, demo_objects, objects_in
 from activerec_ros.sim.simulation import Simulation
-from activerec_ros.sim.supply import Supply, demo_objects, objects_in
 
 _FRAME_SECONDS = 1 / 30
 _FASTEST_TICK = 0.004
@@ -53,7 +53,7 @@ class Sim(LoopNode):
         self._names = [joint.name for joint in self._rig.joints.moving]
         self._rng = np.random.default_rng(self.setting("seed"))
         folder, up = self.setting("objects"), self.setting("up")
-        self._objects: Supply
+        self._objects: ObjectStream
         if not folder:
             self._objects = demo_objects(self._rng)
         elif (Path(folder) / MANIFEST).is_file():

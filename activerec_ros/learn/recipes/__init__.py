@@ -1,1 +1,1 @@
-"""One file per training method."""
+"""One file or folder per training method."""

@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.stopping import MOST_VIEWS
-from activerec_ros.learn.end_to_end import CommonSettings, EndToEnd
+from activerec_ros.learn.components.encoder import FEATURES
+from activerec_ros.learn.components.end_to_end import CommonSettings, EndToEnd
+from activerec_ros.learn.components.visit_counts import CountingFusion
 from activerec_ros.learn.model import ILLEGAL, Model
-from activerec_ros.learn.paper_encoder import FEATURES
-from activerec_ros.learn.revisits import CountingFusion
 from activerec_ros.learn.run import Run, Trained
 
 
@@ -70,7 +70,7 @@ class Learner(EndToEnd):
         self.train()
         samples = self.batch(step)[1]
         exploration = max((1 - progress) / (1 - settings.random_share), settings.least_exploration)
-        labels, look = run.tensor(run.store.labels[samples]), self.eyes.on(samples)
+        labels, look = run.tensor(run.store.labels[samples]), self.loader.on(samples)
         views, previous = grid.random_views(len(samples), run.rng), None
         state = torch.zeros(len(samples), model.state_size, device=run.device)
         path, losses, taken, best = [], [], [], []
@@ -90,7 +90,7 @@ class Learner(EndToEnd):
         errors = functional.smooth_l1_loss(torch.stack(taken[:-1]), targets)
         losses.append(settings.value_weight * settings.views * errors)
         self.record(samples, path, right)
-        run.journal.tally("reward/recognition policy", right)
+        run.metrics.tally("reward/recognition policy", right)
         return torch.stack(losses).sum(), len(samples)
 
 

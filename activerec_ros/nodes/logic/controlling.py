@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from activerec_ros.hardware.driver import FaultReason, RigFault
-from activerec_ros.hardware.pilot import Pilot
-from activerec_ros.nodes.messages import Arrival, Belief, Fault, Move
+from activerec_ros.hardware.motion_controller import MotionController
+from activerec_ros.nodes.runtime.messages import Arrival, Belief, Fault, Move
 
 Answer = tuple[bool, str]
 """Whether a request was granted, and what to tell whoever asked."""
@@ -23,12 +23,17 @@ class Controlling:
 
     def __init__(
         self,
-        pilot: Pilot,
+        controller: MotionController,
         send: Callable[[Arrival | Fault], None],
         now: Callable[[], int],
         on_episode: Callable[[], None] = lambda: None,
     ) -> None:
-        self._pilot, self._send, self._now, self._on_episode = pilot, send, now, on_episode
+        self._controller, self._send, self._now, self._on_episode = (
+            controller,
+            send,
+            now,
+            on_episode,
+        )
         self.move: Move | None = None
         self.problem = ""
         self._ended: Fault | None = None
@@ -40,17 +45,17 @@ class Controlling:
         last = self.move if self.move and self.move.episode == move.episode else None
         if self._ended and move.episode == self._ended.episode:
             self._send(self._ended)
-        elif self._pilot.moving:
+        elif self._controller.moving:
             return
         elif move.step == 0 and not (last and last.step):
             if move.episode != self._located:  # a repeat would unsettle it
                 self._on_episode()
             self._located = move.episode
             self.move, self.problem = move, ""
-            self._guarded(self._pilot.locate)
+            self._guarded(self._controller.locate)
         elif last and move.step == last.step + 1 and (view := move.view) is not None:
             self.move = move
-            self._guarded(lambda: self._pilot.go(view))
+            self._guarded(lambda: self._controller.go(view))
 
     def on_belief(self, belief: Belief) -> None:
         if belief.status != "looking":
@@ -66,7 +71,7 @@ class Controlling:
 
     def on_fault(self, fault: Fault) -> None:
         if self.move and self.move.episode == fault.episode:
-            self._pilot.halt()
+            self._controller.halt()
             self.move, self._ended = None, fault
 
     def poll(self) -> None:
@@ -74,25 +79,25 @@ class Controlling:
 
     def stop(self) -> None:
         self._stopped = time.time_ns()
-        self._pilot.retry_halt()
+        self._controller.retry_halt()
         self.abort("stopped on request", "stopped")
 
     def home(self) -> Answer:
-        if self.move or self._pilot.moving:
+        if self.move or self._controller.moving:
             return False, self._instruction() or "busy: call stop first"
         self.problem = ""
-        self._guarded(self._pilot.home)
+        self._guarded(self._controller.home)
         return not self.problem, self.problem or self._instruction() or "moving to the home view"
 
     def done(self) -> Answer:
-        if not self._pilot.driver.instruction:
+        if not self._controller.driver.instruction:
             return False, "nothing was asked for"
         self.problem = ""
-        self._guarded(self._pilot.driver.confirm)
+        self._guarded(self._controller.driver.confirm)
         return not self.problem, self.problem or "going on"
 
     def abort(self, cause: str, reason: FaultReason) -> None:
-        self._pilot.halt()
+        self._controller.halt()
         if self.move:
             self.problem = cause
             fault = Fault(episode=self.move.episode, cause=cause, reason=reason)
@@ -100,11 +105,11 @@ class Controlling:
             self.on_fault(fault)
 
     def _instruction(self) -> str:
-        instruction = self._pilot.driver.instruction
+        instruction = self._controller.driver.instruction
         return instruction and f"{instruction}, then call the done service"
 
     def _report_arrival(self) -> None:
-        view, move = self._pilot.poll(), self.move
+        view, move = self._controller.poll(), self.move
         if view is not None and move:
             now = self._now()
             self._send(Arrival(episode=move.episode, step=move.step, view=view, nanoseconds=now))

@@ -12,7 +12,7 @@ from activerec_ros.core.agent import Agent, Prediction
 from activerec_ros.core.errors import InputError
 from activerec_ros.hardware.driver import FaultReason
 from activerec_ros.nodes.logic.controlling import Answer
-from activerec_ros.nodes.messages import Belief, Fault, Start, View
+from activerec_ros.nodes.runtime.messages import Belief, Fault, Start, View
 
 Seen = tuple[View, np.ndarray]
 

@@ -7,7 +7,7 @@ import numpy as np
 from activerec_ros.core.errors import InputError
 from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.frames import Frame, FrameGate
-from activerec_ros.nodes.messages import Arrival, Fault, LoopMessage, Move
+from activerec_ros.nodes.runtime.messages import Arrival, Fault, LoopMessage, Move
 
 
 class Viewing:

@@ -1,0 +1,1 @@
+"""Encoders, augmentation and disturbances that several recipes use."""

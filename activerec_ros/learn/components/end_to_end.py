@@ -1,0 +1,81 @@
+"""What the recipes that train everything together have in common: the paper's, and MVSelect."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from activerec_ros.core.documents import Document
+from activerec_ros.core.stopping import MOST_VIEWS, StopRule
+from activerec_ros.learn.components.encoder import Encoder
+from activerec_ros.learn.components.view_loader import ViewLoader
+from activerec_ros.learn.device_grid import DeviceGrid
+from activerec_ros.learn.fitting import Course, fit
+from activerec_ros.learn.model import Model
+from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.run import Run, Trained
+
+_LONGEST_GRADIENT = 5.0
+
+
+class CommonSettings(Document):
+    views: int = Field(ge=1, le=MOST_VIEWS)
+    encoder: str
+    frozen: bool
+    pixels: int | None = Field(ge=8)
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    dropout: float = Field(ge=0, lt=1)
+
+
+class EndToEnd(nn.Module):
+    """A subclass sets `model`, and gives `train_by` its lesson."""
+
+    model: Model
+
+    def __init__(self, run: Run, settings: CommonSettings) -> None:
+        super().__init__()
+        self.run, self._common = run, settings
+        self.grid = DeviceGrid(run.store.grid, run.device)
+        self.encoder = Encoder(run.store, settings.encoder, settings.frozen, settings.pixels)
+        self.loader = ViewLoader(run.store, self.encoder, run.device)
+        self._training = run.store.split("train")
+        self._seed = int(run.rng.integers(1 << 62))
+        self._batches: tuple[int, list[np.ndarray]] = -1, []
+
+    def batch(self, step: int) -> tuple[int, np.ndarray]:
+        """Its epoch, and this process's samples. An epoch has each training sample once."""
+        group = self.run.group
+        share = -(-len(self._training) // group.size)
+        steps = -(-share // self._common.batch_size)
+        epoch = step // steps
+        if epoch != self._batches[0]:
+            order = np.random.default_rng([self._seed, epoch]).permutation(self._training)
+            self._batches = epoch, np.array_split(np.roll(order, group.rank * share)[:share], steps)
+        return epoch, self._batches[1][step % steps]
+
+    def train_by(self, lesson: Callable[[int, float], tuple[Tensor, int]]) -> Trained:
+        run, settings = self.run, self._common
+        self.to(run.device)
+        run.reserve_time(self.model.on(run.device))
+        optimizer = MixedOptimizer(
+            self,
+            settings.learning_rate,
+            weight_decay=settings.weight_decay,
+            memory=0.999,
+            longest_gradient=_LONGEST_GRADIENT,
+        )
+        validate = partial(self.loader.validate, self.model, self.grid, settings.views)
+        course = Course("recognizer and policy", self, optimizer, lesson, validate, keeps_best=True)
+        fit(run, course, run.budget.stage())
+        stop = StopRule(min_views=settings.views, max_views=settings.views)
+        notes = {"encoder": self.encoder.name}
+        return Trained(self.model, stop, chosen_on_validation=True, notes=notes)
+
+    def record(self, samples: np.ndarray, path: list[Tensor], right: Tensor) -> None:
+        self.run.metrics.visit(samples, torch.stack(path, dim=1))
+        self.run.metrics.tally("accuracy/training", right)

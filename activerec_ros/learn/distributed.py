@@ -1,0 +1,73 @@
+"""The processes of a `torchrun`. They share a recipe's long stages; the leader does the rest."""
+
+import importlib
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed, nn
+
+
+class Dismissed(Exception):
+    """Ends a helper, whose part is done."""
+
+
+class ProcessGroup:
+    """Without `torchrun` it is one leader, and every method does nothing."""
+
+    def __init__(self) -> None:
+        self.size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+        self.rank, self.device = 0, torch.device("cpu")
+        if torch.cuda.is_available():
+            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+            torch.cuda.set_device(self.device)
+        if self.size > 1:
+            # Imported later, as optimisers do, it would hold the group in its default arguments.
+            # The group's threads would then outlive it, and could abort the process at exit.
+            importlib.import_module("torch.distributed.nn")
+            backend = "gloo" if self.device.type == "cpu" else "cpu:gloo,cuda:nccl"
+            distributed.init_process_group(backend, **_stay_local(self.size))
+            self.rank = distributed.get_rank()
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def broadcast(self, value: Any) -> Any:
+        """What the leader passed."""
+        box = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(box, device=torch.device("cpu"))
+        return box[0]
+
+    def average_gradients(self, module: nn.Module) -> None:
+        if self.size > 1:
+            gradients = [p.grad for p in module.parameters() if p.grad is not None]
+            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
+            distributed.all_reduce(flat)
+            for gradient, mean in zip(
+                gradients, flat.split([g.numel() for g in gradients]), strict=True
+            ):
+                gradient.copy_(mean.view(gradient.shape))
+
+    def dismiss_helpers(self) -> None:
+        if self.size > 1:
+            self.size = 1
+            distributed.destroy_process_group()
+        if not self.leads:
+            raise Dismissed
+
+
+def _stay_local(size: int) -> dict[str, Any]:
+    """Keeps a group on one machine off the network. Returns options for `init_process_group`."""
+    if os.environ.get("LOCAL_WORLD_SIZE") != str(size):
+        return {}
+    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        os.environ.setdefault(variable, "lo")
+    error_file = os.environ.get("TORCHELASTIC_ERROR_FILE")
+    if not error_file:
+        return {}
+    # A TCP store listens on every interface. This folder is private to torchrun's attempt.
+    store = distributed.FileStore(str(Path(error_file).parents[1] / "store"), size)  # type: ignore[attr-defined]
+    return {"store": store, "rank": int(os.environ["RANK"]), "world_size": size}

@@ -1,0 +1,1 @@
+"""The default recipe. `settings` chooses the method; `training` trains the classifier."""

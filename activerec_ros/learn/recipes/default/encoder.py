@@ -1,0 +1,149 @@
+"""The default recipe's encoder: what a view says, how novel it is, and what pose it shows."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from activerec_ros.learn.recipes.default.detail_check import CENTRE, DetailCheck
+from activerec_ros.learn.recipes.default.principal_axes import fixed_layer, principal_axes, project
+from activerec_ros.learn.tensors import to_channels
+
+CONTEXT = 96
+_APPEARANCE = 192
+_MOST_CENTRES, _CENTRES_PER_CLASS = 2048, 64
+_SHRINKAGE = 0.02
+_HARMLESS_ALARM, _ALARM_WEIGHT = -5.0, 0.25
+"""Above these log-odds of an empty scene, distances stretch by this power of the odds."""
+Batches = Iterable[tuple[Tensor, Tensor]]
+"""Images from 0 to 1, and their labels."""
+
+
+class Reading(NamedTuple):
+    """A feature vector, taken apart."""
+
+    evidence: Tensor
+    """(..., classes) log-odds against the view's best guess."""
+    distance: Tensor
+    """(..., classes) from the nearest training views of each class; about 1 is typical."""
+    mismatch: Tensor
+    """(..., 1) of the telling detail with that of the best guess; zero where it is not checked."""
+    context: Tensor
+    """(..., CONTEXT) the main ways in which views differ, which is mostly pose."""
+    embedding: Tensor
+    """(..., EMBEDDING) for a joint head; empty without one."""
+
+    @classmethod
+    def of(cls, feature: Tensor, classes: int) -> "Reading":
+        sizes = [classes, classes, 1, CONTEXT]
+        return cls(*feature.split([*sizes, feature.shape[-1] - sum(sizes)], dim=-1))
+
+
+class Description(NamedTuple):
+    """What a reader makes of images."""
+
+    logits: Tensor
+    """(B, classes + 1); the last is for an empty scene."""
+    embedding: Tensor
+    appearance: Tensor
+    layout: Tensor
+    spot: Tensor | None
+    """(B, 2) x and y of the telling detail, from -1 to 1."""
+
+
+class ViewEncoder(nn.Module):
+    centres: Tensor
+
+    def __init__(self, reader: nn.Module, size: int, classes: int, checks_detail: bool) -> None:
+        super().__init__()
+        self.reader, self.classes = reader, classes
+        self.check = DetailCheck(classes) if checks_detail else None
+        with torch.no_grad():
+            example = reader.eval()(torch.zeros(1, 3, size, size))
+        appearance = example.appearance.shape[1]
+        self.whiten = fixed_layer(appearance, min(appearance, _APPEARANCE))
+        self.context = fixed_layer(example.layout.shape[1], CONTEXT)
+        per_class = max(4, min(_CENTRES_PER_CLASS, _MOST_CENTRES // classes))
+        self.register_buffer("centres", torch.zeros(classes, per_class, self.whiten.out_features))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.read(to_channels(pictures))
+
+    def read(self, images: Tensor) -> Tensor:
+        logits, embedding, appearance, layout, spot = self.reader(images)
+        with torch.autocast(images.device.type, enabled=False):
+            logits, empty = logits[:, :-1], logits[:, -1:]
+            squared = _squared_distances(self.whiten(appearance), self.centres.flatten(0, 1))
+            nearest = squared.unflatten(1, self.centres.shape[:2]).amin(dim=2)
+            alarm = empty - logits.logsumexp(dim=1, keepdim=True)
+            stretch = (_ALARM_WEIGHT * (alarm - _HARMLESS_ALARM).clamp(0.0, 20.0)).exp()
+            reading = Reading(
+                logits - logits.amax(dim=1, keepdim=True),
+                nearest.clamp(min=0).sqrt() * stretch,
+                self.check(images, spot, logits.argmax(dim=1)) if self.check else 0 * empty,
+                self.context(layout),
+                embedding,
+            )
+            return torch.cat(reading, dim=1)
+
+    @torch.no_grad()
+    def remember_views(self, batches: Batches) -> None:
+        """Fits the context's axes, and a Gaussian mixture per class with one shared covariance."""
+        described = [(*self.reader(images)[2:4], labels) for images, labels in batches]
+        with torch.autocast(self.centres.device.type, enabled=False):
+            self._fit(*map(torch.cat, zip(*described, strict=True)))
+
+    @torch.no_grad()
+    def remember_details(self, batches: Batches) -> None:
+        """From views that tell their class."""
+        assert self.check
+        details = [
+            (self.check.describe(images, self.reader(images).spot)[:, CENTRE], labels)
+            for images, labels in batches
+        ]
+        with torch.autocast(self.centres.device.type, enabled=False):
+            self.check.remember(*map(torch.cat, zip(*details, strict=True)))
+
+    def _fit(self, appearance: Tensor, layout: Tensor, labels: Tensor) -> None:
+        axes, spread = principal_axes(layout, CONTEXT)
+        project(
+            self.context, axes / (spread * spread.mean()).sqrt().clamp(min=1e-4), layout.mean(0)
+        )
+
+        scale = appearance.std(dim=0) + 0.1 * appearance.std(dim=0).mean() + 1e-6
+        mean = appearance.mean(dim=0)
+        axes = principal_axes(appearance / scale, self.whiten.out_features)[0] / scale[:, None]
+        points = (appearance - mean) @ axes
+        residuals = torch.empty_like(points)
+        for label in labels.unique():
+            members = points[labels == label]
+            self.centres[label], nearest = _k_means(members, self.centres.shape[1])
+            residuals[labels == label] = members - self.centres[label, nearest]
+        variances, rotation = torch.linalg.eigh(residuals.T @ residuals / len(residuals))
+        whitening = (
+            rotation / ((variances + _SHRINKAGE * variances.mean() + 1e-6) * len(variances)).sqrt()
+        )
+        project(self.whiten, axes @ whitening, mean)
+        self.centres.copy_(self.centres @ whitening)
+
+
+def _squared_distances(points: Tensor, centres: Tensor) -> Tensor:
+    return (
+        points.square().sum(dim=1, keepdim=True)
+        - 2 * points @ centres.T
+        + centres.square().sum(dim=1)
+    )
+
+
+def _k_means(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The centres, and each point's nearest. Few points get few distinct centres, so that the
+    distances that remain still say how far an unseen view will be."""
+    distinct = max(1, min(count, len(points) // 8))
+    centres = points[torch.randperm(len(points))[:distinct]]
+    for _ in range(10):
+        nearest = _squared_distances(points, centres).argmin(dim=1)
+        members = functional.one_hot(nearest, distinct).float()
+        centres = (members.T @ points + 1e-3 * centres) / (members.sum(dim=0)[:, None] + 1e-3)
+    return centres[torch.arange(count) % distinct], nearest

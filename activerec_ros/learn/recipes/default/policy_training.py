@@ -1,0 +1,123 @@
+"""Fits the values of all moves at once. The whole grid is known offline, so each state can be
+backed up through every move, where REINFORCE learns from a single sampled reward."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from activerec_ros.core.faults import FaultRates, Positions, make_moves
+from activerec_ros.evaluate.calibration import most_doubt
+from activerec_ros.learn.components.disturbances import Adversary
+from activerec_ros.learn.device_grid import DeviceGrid
+from activerec_ros.learn.fitting import Course
+from activerec_ros.learn.optimizers import MixedOptimizer
+from activerec_ros.learn.recipes.default.feature_table import FeatureTable
+from activerec_ros.learn.recipes.default.networks import MEMORY, Fusion, MoveValues
+from activerec_ros.learn.recipes.default.pooling import FAMILIAR, Pool
+from activerec_ros.learn.recipes.default.settings import Disturbance
+from activerec_ros.learn.run import Run
+from activerec_ros.learn.tensors import fast_math
+
+FAULTS = FaultRates(motor_failure=0.2, occlusion=0.3)
+_EPISODES = 96
+_MOVES = 5
+_DISCOUNT = 0.8
+_VIEWS_PER_ERROR = 2.0
+_EXPLORATION = 0.25
+_MUON_RATE, _ADAM_RATE = 0.02, 4e-3
+_DISTURBED_SHARE = 0.3
+
+
+class ValueTraining:
+    def __init__(
+        self,
+        run: Run,
+        fusion: Fusion,
+        policy: MoveValues,
+        table: FeatureTable,
+        disturbance: Disturbance,
+    ) -> None:
+        self._run, self._fusion, self._policy, self._table = run, fusion, policy, table
+        self._grid, self._disturbance = DeviceGrid(run.store.grid, run.device), disturbance
+        self._adversary = Adversary(self._grid, MEMORY + len(run.store.classes)).to(run.device)
+        learners = torch.nn.ModuleList([fusion.memory, policy, self._adversary])
+        inner = [p for p in learners.parameters() if p.ndim == 2 and len(p) >= MEMORY]
+        optimizer = MixedOptimizer(learners, _ADAM_RATE, inner, _MUON_RATE)
+        self.course = Course("policy", learners, optimizer, lambda *_: (self._play(), _EPISODES))
+
+    def _play(self) -> Tensor:
+        run, grid, table, rng = self._run, self._grid, self._table, self._run.rng
+        share = 0 if self._disturbance == "none" else _DISTURBED_SHARE
+        chosen = np.arange(_EPISODES) < share * _EPISODES
+        rows = run.tensor(rng.integers(np.where(chosen, table.occluded or len(table), len(table))))
+        disturbed, labels = run.tensor(chosen), table.labels[rows]
+        starts = grid.random_views(_EPISODES, rng)
+        at, motion = Positions(starts, starts), grid.motion(None, starts)
+        pool = self._fusion.pooling.empty(_EPISODES)
+        memory = table.features.new_zeros(_EPISODES, MEMORY)
+        loss, watched, log_p = memory.new_zeros(()), None, None
+        for step in range(_MOVES):
+            covers, explores, pushes = grid.uniform(rng, 3, _EPISODES)
+            view = table.read(rows, at.true, disturbed & (covers < FAULTS.occlusion))
+            logits, novelty, pool, memory = self._fusion.step(view, motion, pool, memory)
+            legal = grid.legal[at.reported]
+            values = self._policy(memory, legal)
+            errors = torch.where(legal, values - self._backup(rows, labels, at, pool, memory), 0)
+            # The differences between moves are small beside the doubt about the object itself.
+            common = errors.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True)
+            squared = ((errors - 0.7 * common) * legal).square().mean(dim=1)
+            loss = loss + (squared * (1.1 - self._stops(logits, novelty))).mean()
+            wrong = (logits.argmax(dim=1) != labels).float()
+            if step:
+                run.metrics.tally("reward/recognition policy", 1 - wrong)
+            if log_p is not None:
+                run.metrics.tally("reward/adversary", wrong)
+                loss = loss - (log_p * (wrong - wrong.mean())).mean()
+
+            moves = torch.where(
+                explores < _EXPLORATION, grid.random_moves(at.reported, rng), values.argmax(dim=1)
+            )
+            rates = FaultRates()
+            if self._disturbance == "adversary":
+                agent = torch.cat([memory, logits.softmax(dim=1)], dim=1)
+                watched = self._adversary.watch(agent, motion, step / _MOVES, watched)
+                pushed, choice = self._adversary.disturb(watched, at.reported, moves)
+                applied = disturbed & (pushes < 2 * FAULTS.motor_failure)
+                moves, log_p = (
+                    torch.where(applied, pushed, moves),
+                    choice.log_p(choice.drawn) * applied,
+                )
+                loss = loss - 0.01 * choice.entropy().mean()
+            elif self._disturbance == "random":
+                rates = FAULTS
+            moved, _ = make_moves(grid, at, moves, rates, rng, where=disturbed)
+            at, motion = moved, grid.motion(at.reported, moved.reported)
+        return loss
+
+    @torch.no_grad()
+    def _backup(
+        self, rows: Tensor, labels: Tensor, at: Positions[Tensor], pool: Pool, memory: Tensor
+    ) -> Tensor:
+        """(episodes, moves): what each move leads to, plus the best value from there."""
+        grid = self._grid
+        targets = grid.next_view[at.reported]
+        views = self._table.read(rows[:, None], grid.next_view[at.true])
+        with fast_math(self._run.device):
+            logits, novelty, _, memory = self._fusion.step(
+                views,
+                grid.motion(at.reported[:, None], targets),
+                Pool(*(p[:, None] for p in pool)),
+                memory[:, None],
+            )
+            ahead = self._policy(memory, grid.legal[targets]).amax(dim=-1)
+        truth = logits.softmax(dim=-1).take_along_dim(labels[:, None, None], dim=-1)[..., 0]
+        goes_on = 1 - self._stops(logits, novelty)
+        return goes_on * (_DISCOUNT * ahead - 1) - _VIEWS_PER_ERROR * (1 - truth)
+
+    def _stops(self, logits: Tensor, novelty: Tensor) -> Tensor:
+        """The stop rule, softened, since its threshold is only calibrated afterwards."""
+        doubt = most_doubt(self._run.error_rate)
+        margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log((1 - doubt) / doubt)
+        return (2 * margin).sigmoid() * (novelty <= FAMILIAR)

@@ -1,0 +1,247 @@
+"""Algorithm 1 of Fan and Wu, "Avoiding Lingering in Learning Active Recognition by Adversarial
+Disturbance" (WACV 2023). Its baselines and ablations are other settings of this one method.
+docs/paper.md lists our readings of what the paper leaves open."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor
+from torch.nn import functional
+
+from activerec_ros.core.documents import Document
+from activerec_ros.evaluate import movers
+from activerec_ros.learn.components.disturbances import Adversary, Disturber, Noise
+from activerec_ros.learn.components.end_to_end import CommonSettings, EndToEnd
+from activerec_ros.learn.components.visit_counts import CountingFusion
+from activerec_ros.learn.fixed_policies import LargestStepPolicy, RandomPolicy
+from activerec_ros.learn.model import Model
+from activerec_ros.learn.recipes.paper.networks import (
+    HIDDEN,
+    Forecast,
+    Fusion,
+    Policy,
+    Prototypes,
+    Viewpoint,
+)
+from activerec_ros.learn.run import Run, Trained
+from activerec_ros.learn.tensors import Choice, fast_math
+
+_UNLIKELY = -5.0
+
+
+class LossWeights(Document):
+    """Equation 5."""
+
+    category: NonNegativeFloat
+    recognition: NonNegativeFloat
+    adversary: NonNegativeFloat
+    entropy: NonNegativeFloat
+    forecast: NonNegativeFloat
+
+
+class Settings(CommonSettings):
+    """config/recipes/paper.yaml explains each."""
+
+    recognition_epochs: PositiveInt
+    adversary_epochs: PositiveInt
+    weights: LossWeights
+    moves: Literal["learned", "random", "largest"]
+    reward: Literal["correct", "progress"]
+    disturbance: Literal["adversary", "uniform", "gaussian", "none"]
+    disturbance_window: PositiveInt | None
+    credit: Literal["disturbed", "drawn"]
+    viewpoint: Viewpoint
+    stop_cost: PositiveFloat | None
+    starts: PositiveInt
+
+    @model_validator(mode="after")
+    def _disturbs_a_policy(self) -> "Settings":
+        if self.disturbance != "none" and (self.moves != "learned" or self.views == 1):
+            raise ValueError("only learned moves can be disturbed: set disturbance to none")
+        return self
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Each list has a tensor for every view, or for every move."""
+
+    path: list[Tensor]
+    hidden: list[Tensor] = field(default_factory=list)
+    logits: list[Tensor] = field(default_factory=list)
+    forecasts: list[Tensor] = field(default_factory=list)
+    policy_log_p: list[Tensor] = field(default_factory=list)
+    adversary_log_p: list[Tensor] = field(default_factory=list)
+    entropies: list[Tensor] = field(default_factory=list)
+    """Of both sides' choices."""
+
+
+@dataclass(frozen=True)
+class Experience:
+    losses: dict[str, Tensor]
+    """By the names of `LossWeights`."""
+    path: list[Tensor]
+    right: Tensor
+    """(views, B)"""
+    rewards: Tensor
+    """(moves, B), the recognition policy's."""
+
+
+class Learner(EndToEnd):
+    alpha: Tensor
+    """The chance of disturbing a move."""
+    won: Tensor
+    """The adversary's summed mean reward in its last phase, and the steps of that."""
+
+    def __init__(self, run: Run, settings: Settings) -> None:
+        super().__init__(run, settings)
+        self.settings, classes, grid = settings, len(run.store.classes), run.store.grid
+        stops = settings.stop_cost is not None
+        self.fusion = Fusion(classes, settings.dropout, settings.viewpoint, stops)
+        if settings.moves == "largest":
+            counting = CountingFusion(self.fusion, 2 * HIDDEN, grid)
+            policy = LargestStepPolicy(2 * HIDDEN, grid)
+            self.model = Model(self.encoder, counting, policy, sum(counting.sizes))
+        else:
+            learned = settings.moves == "learned"
+            mover = Policy(grid.moves) if learned else RandomPolicy(2 * HIDDEN, grid)
+            self.model = Model(self.encoder, self.fusion, mover, 2 * HIDDEN)
+        self.forecast, self.prototypes = Forecast(settings.viewpoint), Prototypes(classes)
+        self.disturber: Disturber | None = None
+        if settings.disturbance == "adversary":
+            self.disturber = Adversary(self.grid, HIDDEN + classes, settings.disturbance_window)
+        elif settings.disturbance != "none":
+            self.disturber = Noise(self.grid, settings.disturbance, settings.disturbance_window)
+        self.register_buffer("alpha", torch.ones(()))
+        self.register_buffer("won", torch.zeros(2))
+        self._learning = [p for p in self.parameters() if p.requires_grad]
+        self._adversarial: bool | None = None
+
+    def lesson(self, step: int, progress: float) -> tuple[Tensor, int]:
+        settings, metrics = self.settings, self.run.metrics
+        epoch, samples = self.batch(step)
+        rotation = settings.recognition_epochs + settings.adversary_epochs
+        duel = settings.disturbance == "adversary"
+        adversarial = duel and epoch % rotation >= settings.recognition_epochs
+        self.enter_phase(adversarial)
+        if duel and not adversarial:
+            self.alpha.copy_(torch.where(self.won[1] > 0, self.won[0] / self.won[1], self.alpha))
+            self.won.zero_()
+        played = samples.repeat(settings.starts)
+        experience = self.play(played, torch.ones_like(self.alpha) if adversarial else self.alpha)
+        if adversarial:
+            won = 1 - experience.right[1:].mean()
+            self.won += torch.stack([won, torch.ones_like(won)])
+            metrics.tally("reward/adversary", won)
+        else:
+            self.record(played, experience.path, experience.right[-1])
+            if settings.views > 1:
+                metrics.tally("reward/recognition policy", experience.rewards)
+        if duel:
+            metrics.tally("alpha", self.alpha)
+        losses = experience.losses.items()
+        weighted = [getattr(settings.weights, name) * loss for name, loss in losses]
+        return torch.stack(weighted).sum(), len(samples)
+
+    def enter_phase(self, adversarial: bool) -> None:
+        """One side learns while the other is held."""
+        self.train(not adversarial)
+        if adversarial != self._adversarial:
+            self._adversarial = adversarial
+            for parameter in self._learning:
+                parameter.requires_grad_(not adversarial)
+            if self.disturber:
+                self.disturber.requires_grad_(adversarial)
+
+    def play(self, samples: np.ndarray, alpha: Tensor) -> Experience:
+        """One episode for each sample, with each move disturbed at the chance `alpha`."""
+        labels = self.run.tensor(self.run.store.labels[samples])
+        return self._score(self._roll_out(samples, alpha), labels)
+
+    def _roll_out(self, samples: np.ndarray, alpha: Tensor) -> Rollout:
+        run, grid, settings, look = self.run, self.grid, self.settings, self.loader.on(samples)
+        starts = run.rng.integers(grid.host.views, size=len(samples))
+        planned = None
+        if settings.moves != "learned":
+            mover = getattr(movers, settings.moves)
+            planned = run.tensor(movers.plan(mover, grid.host, starts, settings.views, run.rng))
+        views = run.tensor(starts)
+        kept, motion, memory = Rollout([views]), grid.motion(None, views), None
+        state = motion.new_zeros(len(samples), 2 * HIDDEN)
+        for step in range(settings.views):
+            feature = look(views)
+            with fast_math(run.device):
+                logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
+            hidden = state[:, :HIDDEN]
+            kept.hidden.append(hidden)
+            kept.logits.append(logits)
+            if step == settings.views - 1:
+                break
+
+            if planned is not None:
+                moves = planned[:, step]
+            else:
+                choice = Choice(self.model.policy(state, grid.legal[views]))
+                moves = choice.drawn
+                kept.entropies.append(choice.entropy())
+                if self.disturber:
+                    watched = torch.cat([hidden, logits.softmax(dim=1)], dim=1)
+                    memory = self.disturber.watch(watched, motion, step / settings.views, memory)
+                    disturbed, disturbance = self.disturber.disturb(memory, views, moves)
+                    applied = grid.uniform(run.rng, len(samples)) < alpha
+                    moves = torch.where(applied, disturbed, moves)
+                    kept.adversary_log_p.append(disturbance.log_p(disturbance.drawn) * applied)
+                    kept.entropies.append(disturbance.entropy())
+                # Equation 3 credits the disturbed move, although the policy did not draw it.
+                credited = moves if settings.credit == "disturbed" else choice.drawn
+                kept.policy_log_p.append(choice.log_p(credited))
+            views = grid.next_view[views, moves]
+            motion = grid.motion(kept.path[-1], views)
+            kept.path.append(views)
+            kept.forecasts.append(self.forecast(hidden, motion))
+        return kept
+
+    def _score(self, kept: Rollout, labels: Tensor) -> Experience:
+        settings = self.settings
+        hidden, logits = torch.stack(kept.hidden), torch.stack(kept.logits)
+        right = (logits.argmax(dim=2) == labels).float()
+        rewards = right[1:]
+        if settings.reward == "progress":
+            rewards = self.prototypes.got_nearer(hidden, labels).float()
+        losses = {
+            "category": torch.stack([functional.cross_entropy(x, labels) for x in logits]).sum()
+        }
+        if kept.forecasts:
+            # Centred, or one constant hidden vector would be a perfect forecast.
+            actual = (hidden[1:] - hidden[1:].mean(dim=1, keepdim=True)).detach()
+            likeness = functional.cosine_similarity(torch.stack(kept.forecasts), actual, dim=2)
+            losses["forecast"] = _per_episode(1 - likeness)
+        if kept.policy_log_p:
+            advantage, log_p = _centred(rewards), torch.stack(kept.policy_log_p)
+            # A bad move that was forced could be made ever less likely, and would swamp all else.
+            log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
+            losses["recognition"] = -_per_episode(log_p * advantage)
+            losses["entropy"] = -_per_episode(torch.stack(kept.entropies))
+        if kept.adversary_log_p:
+            log_p = torch.stack(kept.adversary_log_p)
+            losses["adversary"] = _per_episode(log_p * _centred(right[1:]))
+        if self.fusion.stop and settings.stop_cost and kept.policy_log_p:
+            costs = settings.stop_cost * torch.arange(settings.views, device=labels.device)[:, None]
+            losses["recognition"] -= self.fusion.stop.expected_reward(hidden, logits, right - costs)
+        return Experience(losses, kept.path, right, rewards)
+
+
+def _centred(rewards: Tensor) -> Tensor:
+    return rewards - rewards.mean(dim=1, keepdim=True)
+
+
+def _per_episode(values: Tensor) -> Tensor:
+    """(steps, B) -> summed over the steps, and averaged over the batch."""
+    return values.mean(dim=1).sum()
+
+
+def train(run: Run, settings: Settings) -> Trained:
+    learner = Learner(run, settings)
+    return learner.train_by(learner.lesson)

@@ -1,0 +1,1 @@
+"""Converts between standard ROS interfaces and this package's own types."""

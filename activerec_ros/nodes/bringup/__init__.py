@@ -1,0 +1,1 @@
+"""Describes and starts the ROS graph. The launch files import this without our dependencies."""

@@ -1,0 +1,1 @@
+"""Listens to the loop or commands it from outside: the keyboard, the monitor, the scores."""

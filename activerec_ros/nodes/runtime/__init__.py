@@ -1,0 +1,1 @@
+"""What every node runs on: the base node, messages, heartbeats and the executor."""

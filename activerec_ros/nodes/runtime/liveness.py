@@ -1,0 +1,36 @@
+"""Notices a node of the loop that has died, hung or started anew."""
+
+from collections.abc import Callable
+
+from activerec_ros.nodes.runtime.base import HEARTBEAT_SECONDS, LoopNode
+from activerec_ros.nodes.runtime.messages import Heartbeat
+
+_MISSED_BEATS = 8
+
+
+class Liveness:
+    """Silence is counted in this node's own ticks, so that a stall of its own blames nobody.
+
+    Attributes:
+        latest: each node's heartbeat.
+    """
+
+    def __init__(self, node: LoopNode, on_death: Callable[[str, str], None]) -> None:
+        """`on_death` gets the node's name and the cause, again and again until it is back."""
+        self._on_death = on_death
+        self.latest: dict[str, Heartbeat] = {}
+        self._missed: dict[str, int] = {}
+        node.listen("loop/heartbeat", Heartbeat, self._on_heartbeat)
+        node.every(HEARTBEAT_SECONDS, self._tick)
+
+    def _on_heartbeat(self, beat: Heartbeat) -> None:
+        last = self.latest.get(beat.node, beat)
+        if last.instance != beat.instance and self._missed[beat.node] <= _MISSED_BEATS:
+            self._on_death(beat.node, f"the {beat.node} node was restarted")
+        self.latest[beat.node], self._missed[beat.node] = beat, 0
+
+    def _tick(self) -> None:
+        for name in self._missed:
+            self._missed[name] += 1
+            if self._missed[name] > _MISSED_BEATS:
+                self._on_death(name, f"the {name} node has died: start it again")

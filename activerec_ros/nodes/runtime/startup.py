@@ -1,0 +1,30 @@
+"""Starts ROS in this process."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from activerec_ros.nodes.bringup.network import require_middleware, use_network_of_parent
+
+
+def start_ros(arguments: list[str]) -> None:
+    use_network_of_parent()
+    require_middleware(os.environ["ACTIVEREC_NETWORK"], rclpy.get_rmw_implementation_identifier())
+    if not (os.environ.get("ROS_LOG_DIR") or _can_log_at_home()):
+        os.environ["ROS_LOG_DIR"] = tempfile.gettempdir()
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
+def _can_log_at_home() -> bool:
+    """ROS does not start without a log file, and a service's account may have no home."""
+    try:
+        folder = Path(
+            os.environ.get("ROS_HOME") or f"{os.environ['HOME']}/.ros", "log"
+        ).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+    except (KeyError, OSError):
+        return False
+    return os.access(folder, os.W_OK)
