@@ -13,8 +13,9 @@ from activerec_ros.hardware.frames import Frame, FrameGate
 from activerec_ros.nodes.adapters.images import to_message
 from activerec_ros.nodes.adapters.topic_camera import TopicCamera
 from activerec_ros.nodes.logic.viewing import Viewing
-from activerec_ros.nodes.runtime.base import RELIABLE, LoopNode
+from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.messages import Arrival, Move, View
+from activerec_ros.nodes.runtime.topics import RELIABLE
 
 _WATCH_SECONDS = 0.1
 _PREVIEW_SECONDS, _PREVIEW_SIZE = 0.06, 128

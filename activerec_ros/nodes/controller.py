@@ -14,9 +14,10 @@ from activerec_ros.hardware.drivers import open_driver
 from activerec_ros.hardware.motion_controller import MotionController
 from activerec_ros.nodes.adapters.joint_topics import JointTopics
 from activerec_ros.nodes.logic.controlling import Controlling
-from activerec_ros.nodes.runtime.base import LoopNode, latched
+from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.liveness import Liveness
 from activerec_ros.nodes.runtime.messages import Arrival, Belief, Fault, Move, prediction_text
+from activerec_ros.nodes.runtime.topics import latched
 
 _IDLE_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.1, 0.015
 

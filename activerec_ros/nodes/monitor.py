@@ -24,7 +24,8 @@ from activerec_ros.nodes.adapters.images import to_message
 from activerec_ros.nodes.adapters.markers import markers_of
 from activerec_ros.nodes.bringup.settings import LIVE_CONTROLS, Setting
 from activerec_ros.nodes.clients.following import Follower
-from activerec_ros.nodes.runtime.base import LoopNode, latched
+from activerec_ros.nodes.runtime.base import LoopNode
+from activerec_ros.nodes.runtime.topics import latched
 
 _REFRESH_SECONDS = 0.1
 _REPLY_SECONDS = 3.0

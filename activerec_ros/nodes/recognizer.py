@@ -14,9 +14,10 @@ from activerec_ros.data.episode_log import EpisodeLog, default_folder
 from activerec_ros.nodes.adapters.classification import classification_sender
 from activerec_ros.nodes.adapters.images import to_array
 from activerec_ros.nodes.logic.recognizing import Recognizing, Seen
-from activerec_ros.nodes.runtime.base import RELIABLE, LoopNode, latched, nanoseconds
+from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.liveness import Liveness
 from activerec_ros.nodes.runtime.messages import Fault, Start, View, prediction_text
+from activerec_ros.nodes.runtime.topics import RELIABLE, latched, nanoseconds
 
 _REPEAT_SECONDS = 0.2
 _UNCALIBRATED = (

@@ -22,8 +22,9 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.nodes.adapters.clock_topic import ClockTopic
 from activerec_ros.nodes.adapters.images import camera_info, to_message
 from activerec_ros.nodes.bringup.settings import LIVE_CONTROLS
-from activerec_ros.nodes.runtime.base import RELIABLE, LoopNode, latched
+from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.messages import Belief, Outcome, Scene, Start, Truth
+from activerec_ros.nodes.runtime.topics import RELIABLE, latched
 from activerec_ros.sim.object_stream import ObjectStream, demo_objects, objects_in
 from activerec_ros.sim.simulation import Simulation
 

@@ -32,9 +32,9 @@ from activerec_ros.nodes.bringup.settings import RIG_NODES
 from activerec_ros.nodes.logic.controlling import Controlling
 from activerec_ros.nodes.logic.recognizing import Recognizing
 from activerec_ros.nodes.logic.viewing import Viewing
-from activerec_ros.nodes.runtime.base import RELIABLE, nanoseconds
 from activerec_ros.nodes.runtime.messages import Arrival, Belief, Fault, Move, View
 from activerec_ros.nodes.runtime.running import Runner
+from activerec_ros.nodes.runtime.topics import RELIABLE, nanoseconds
 from activerec_ros.sim.emulator.board import Board
 from activerec_ros.sim.emulator.firmware import Marlin
 

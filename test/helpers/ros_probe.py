@@ -17,7 +17,7 @@ from std_srvs.srv import Trigger
 
 from activerec_ros.nodes.bringup.graph import Graph
 from activerec_ros.nodes.bringup.settings import NODES
-from activerec_ros.nodes.runtime.base import RELIABLE
+from activerec_ros.nodes.runtime.topics import RELIABLE
 
 
 class Probe:

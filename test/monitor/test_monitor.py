@@ -17,7 +17,7 @@ from activerec_ros.core.resources import demo_bundle
 from activerec_ros.monitor.drawing import FAILED
 from activerec_ros.nodes.adapters.images import to_array
 from activerec_ros.nodes.bringup.graph import Graph
-from activerec_ros.nodes.runtime.base import latched
+from activerec_ros.nodes.runtime.topics import latched
 
 MARKUP = "<img src=x onerror=document.title='run'>"
 

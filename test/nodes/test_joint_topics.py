@@ -16,7 +16,7 @@ from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.wiring import Motion
 from activerec_ros.hardware.driver import RigFault
 from activerec_ros.nodes.adapters.joint_topics import JointTopics
-from activerec_ros.nodes.runtime.base import RELIABLE
+from activerec_ros.nodes.runtime.topics import RELIABLE
 
 SPEED = 60
 needs_control_msgs = pytest.mark.skipif(not find_spec("control_msgs"), reason="it has no wheel")

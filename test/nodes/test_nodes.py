@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from activerec_ros.nodes.runtime.base import RELIABLE, latched
+from activerec_ros.nodes.runtime.topics import RELIABLE, latched
 
 KEYS = ["label", "confidence", "status", "views", "top", "reason", "episode", "stamp"]
 

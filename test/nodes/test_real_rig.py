@@ -15,7 +15,7 @@ from std_msgs.msg import String
 from activerec_ros.core.resources import demo_bundle
 from activerec_ros.nodes.bringup.graph import Graph
 from activerec_ros.nodes.bringup.settings import RIG_NODES
-from activerec_ros.nodes.runtime.base import latched
+from activerec_ros.nodes.runtime.topics import latched
 
 SLOW = 8
 

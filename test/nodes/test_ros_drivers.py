@@ -18,7 +18,7 @@ from activerec_ros.core.resources import share_folder
 from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data.store import ViewStore
 from activerec_ros.nodes.adapters.images import to_message
-from activerec_ros.nodes.runtime.base import RELIABLE
+from activerec_ros.nodes.runtime.topics import RELIABLE
 
 MOTION = {"driver": "ros2_control", "trajectory_topic": "table/joint_trajectory"}
 

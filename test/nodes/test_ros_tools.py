@@ -12,7 +12,7 @@ from rosgraph_msgs.msg import Clock
 
 from activerec_ros.core.resources import ARM_JOINTS, robot_model, share_folder
 from activerec_ros.nodes.bringup.settings import ALL_NODES
-from activerec_ros.nodes.runtime.base import latched
+from activerec_ros.nodes.runtime.topics import latched
 
 NUMBERS = ParameterType.PARAMETER_INTEGER, ParameterType.PARAMETER_DOUBLE
 

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from activerec_ros.core.agent import Prediction
-from activerec_ros.nodes.runtime.base import latched
+from activerec_ros.nodes.runtime.topics import latched
 
 
 def classification_sender(node: Node) -> Callable[[Prediction, int], None]:

@@ -11,7 +11,7 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.pixels import bit_depth, to_bytes, unpack_file, unpack_raw
 from activerec_ros.core.rig import Camera
 from activerec_ros.hardware.frames import Frame
-from activerec_ros.nodes.runtime.base import nanoseconds
+from activerec_ros.nodes.runtime.topics import nanoseconds
 
 _BT601_TO_RGB = np.array(
     [[1.164, 0, 1.596, -222.9], [1.164, -0.392, -0.813, 135.6], [1.164, 2.017, 0, -276.8]]

@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 
 from activerec_ros.core.grid import wrap
 from activerec_ros.hardware.driver import RigFault
-from activerec_ros.nodes.runtime.base import nanoseconds
+from activerec_ros.nodes.runtime.topics import nanoseconds
 
 _STILL_SPEED = np.radians(2.0)
 _LATEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -13,7 +13,7 @@ from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.wiring import Motion
 from activerec_ros.hardware.driver import Driver, Reading, RigFault
 from activerec_ros.nodes.adapters.joint_states import JointStates
-from activerec_ros.nodes.runtime.base import RELIABLE
+from activerec_ros.nodes.runtime.topics import RELIABLE
 
 _PEAK_OVER_MEAN_SPEED = 1.5
 """Of the cubic that joint_trajectory_controller fits between two points of rest."""

@@ -9,7 +9,8 @@ from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from activerec_ros.nodes.runtime.base import RELIABLE, LoopNode, latched
+from activerec_ros.nodes.runtime.base import LoopNode
+from activerec_ros.nodes.runtime.topics import RELIABLE, latched
 
 KEYS = "Enter recognises the part, s and Enter stops, h and Enter homes, Ctrl-C ends."
 

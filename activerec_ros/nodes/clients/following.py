@@ -12,8 +12,9 @@ from activerec_ros.core.agent import Prediction
 from activerec_ros.core.errors import InputError
 from activerec_ros.monitor.snapshot import Look, Snapshot
 from activerec_ros.nodes.adapters.images import to_array
-from activerec_ros.nodes.runtime.base import LoopNode, latched
+from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.messages import Move, Outcome, PredictionMessage, Scene, View
+from activerec_ros.nodes.runtime.topics import latched
 
 
 @dataclass

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from activerec_ros.nodes.runtime.base import LoopNode, latched
+from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.messages import Outcome
+from activerec_ros.nodes.runtime.topics import latched
 
 
 class Scoreboard(LoopNode):

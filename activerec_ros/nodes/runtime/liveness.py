@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from activerec_ros.nodes.runtime.base import HEARTBEAT_SECONDS, LoopNode
+from activerec_ros.nodes.runtime.base import LoopNode
+from activerec_ros.nodes.runtime.health import HEARTBEAT_SECONDS
 from activerec_ros.nodes.runtime.messages import Heartbeat
 
 _MISSED_BEATS = 8

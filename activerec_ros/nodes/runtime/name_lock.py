@@ -21,3 +21,13 @@ def lock_name(namespace: str, name: str) -> socket.socket:
             f"/{namespace.strip('/')}: end it, or choose another namespace"
         ) from None
     return holder
+
+
+def lock_node(namespace: str, name: str, simulated: bool) -> list[socket.socket]:
+    """Also keeps a simulator out of a real rig's namespace."""
+    if name == "sim":  # fail at once, before the simulator's other nodes clash one by one
+        lock_name(namespace, "real rig").close()
+    locks = [lock_name(namespace, name)]
+    if name == "controller" and not simulated:
+        locks.append(lock_name(namespace, "real rig"))
+    return locks

@@ -1,0 +1,41 @@
+"""Publishes a node's `/diagnostics`, and the heartbeats that `liveness` watches."""
+
+import os
+import uuid
+from typing import TYPE_CHECKING
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+
+from activerec_ros.nodes.bringup.settings import RIG_NODES
+from activerec_ros.nodes.runtime.messages import Heartbeat
+from activerec_ros.nodes.runtime.topics import RELIABLE
+
+if TYPE_CHECKING:
+    from activerec_ros.nodes.runtime.base import LoopNode
+
+HEARTBEAT_SECONDS = 0.2
+
+
+class HealthReporter:
+    def __init__(self, node: "LoopNode", name: str) -> None:
+        self._node = node
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
+        node.every(1.0, self.publish_diagnostics)
+        if name in RIG_NODES:
+            send, instance = node.sender("loop/heartbeat"), uuid.uuid4().hex[:8]
+            node.every(
+                HEARTBEAT_SECONDS,
+                lambda: send(Heartbeat(node=name, instance=instance, busy=node.busy)),
+            )
+
+    def publish_diagnostics(self) -> None:
+        problem = self._node.problem
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK,
+            name=self._node.get_fully_qualified_name(),
+            message=problem or "ok",
+            hardware_id=f"process {os.getpid()}",
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
