@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 _PATTERN = "{label}/{object}/{_}-{polar}-{azimuth}.jpg"
+_YAW = Setting("yaw", "random", "of each placement", choices=("random", "aligned"))
 
 
 def register(commands: Any) -> None:
@@ -58,6 +59,14 @@ def register(commands: Any) -> None:
     features = _add_source(kinds, "features", "import your own .npy features", "panorama")
     features.set_defaults(run=import_arrays, scheduler=None)
 
+    testbed = kinds.add_parser("testbed", help="render objects on which the choice of views counts")
+    testbed.add_argument("--out", metavar="STORE", type=Path, required=True, help="a new folder")
+    objects = Setting("objects", 140, "of each class, to train on", limits=(1, 9999))
+    add_setting(testbed, objects, metavar="N")
+    add_setting(testbed, _YAW)
+    add_setting(testbed, SEED)
+    testbed.set_defaults(run=render_testbed, scheduler=None)
+
     demo = kinds.add_parser(
         "demo-parts", help="write the demo's meshes, ready for `dataset meshes`"
     )
@@ -88,9 +97,7 @@ def _add_bits(parser: argparse.ArgumentParser) -> None:
 def _add_placements(parser: argparse.ArgumentParser, default: str) -> None:
     placements = Setting("placements", 1, f"of each file (default: {default})", limits=(1, 10_000))
     add_setting(parser, placements, metavar="N", default=None)
-    add_setting(
-        parser, Setting("yaw", "random", "of each placement", choices=("random", "aligned"))
-    )
+    add_setting(parser, _YAW)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster to do the work")
 
 
@@ -110,6 +117,16 @@ def render_meshes(arguments: argparse.Namespace) -> None:
     )
     with _destination(arguments, "rendering") as out:
         skipped = import_meshes(arguments.source, out, settings)
+    _summarize(arguments.out, skipped, "Meshes")
+
+
+def render_testbed(arguments: argparse.Namespace) -> None:
+    from activerec_ros.data.testbed import import_testbed
+    from activerec_ros.sim.testbed import HELD_OUT
+
+    counts = HELD_OUT | {"train": arguments.objects}
+    with _destination(arguments, "rendering") as out:
+        skipped = import_testbed(out, counts, arguments.yaw == "aligned", arguments.seed)
     _summarize(arguments.out, skipped, "Meshes")
 
 
