@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import add_setting
 from activerec_ros.core.files import locked, require_unused
+from activerec_ros.core.listing import Split
 from activerec_ros.core.names import folded
 from activerec_ros.nodes.bringup.settings import SEED, UP, Setting
 
@@ -124,7 +125,7 @@ def render_testbed(arguments: argparse.Namespace) -> None:
     from activerec_ros.data.testbed import import_testbed
     from activerec_ros.sim.testbed import HELD_OUT
 
-    counts = HELD_OUT | {"train": arguments.objects}
+    counts: dict[Split, int] = {"train": arguments.objects, **HELD_OUT}
     with _destination(arguments, "rendering") as out:
         skipped = import_testbed(out, counts, arguments.yaw == "aligned", arguments.seed)
     _summarize(arguments.out, skipped, "Meshes")
