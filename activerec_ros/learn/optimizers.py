@@ -32,12 +32,11 @@ class MixedOptimizer:
         matrices: Sequence[nn.Parameter] = (),
         muon_rate: float = 0.0,
         weight_decay: float = 0.05,
-        memory: float = 0.99,
-        longest_gradient: float | None = None,
+        beta2: float = 0.99,
+        max_grad_norm: float | None = None,
     ) -> None:
-        """`memory` is Adam's second beta."""
         self._module, self._matrices, self._rates = module, matrices, (muon_rate, adam_rate)
-        self._longest_gradient = longest_gradient
+        self._max_grad_norm = max_grad_norm
         others = [
             p for p in module.parameters() if p.requires_grad and all(p is not m for m in matrices)
         ]
@@ -47,12 +46,12 @@ class MixedOptimizer:
             [{"params": self._flat}], weight_decay=weight_decay, ns_steps=4
         )
         self._adam = torch.optim.AdamW(
-            others, betas=(0.9, memory), weight_decay=weight_decay, fused=True
+            others, betas=(0.9, beta2), weight_decay=weight_decay, fused=True
         )
 
     def step(self, progress: float) -> None:
-        if self._longest_gradient:
-            nn.utils.clip_grad_norm_(self._module.parameters(), self._longest_gradient)
+        if self._max_grad_norm:
+            nn.utils.clip_grad_norm_(self._module.parameters(), self._max_grad_norm)
         for flat, matrix in zip(self._flat, self._matrices, strict=True):
             flat.grad = None if matrix.grad is None else _flatten(matrix.grad)
         for optimizer, rate in zip((self._muon, self._adam), self._rates, strict=True):

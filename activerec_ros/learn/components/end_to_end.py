@@ -18,7 +18,7 @@ from activerec_ros.learn.model import Model
 from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run, Trained
 
-_LONGEST_GRADIENT = 5.0
+_MAX_GRAD_NORM = 5.0
 
 
 class CommonSettings(Document):
@@ -66,8 +66,8 @@ class EndToEnd(nn.Module):
             self,
             settings.learning_rate,
             weight_decay=settings.weight_decay,
-            memory=0.999,
-            longest_gradient=_LONGEST_GRADIENT,
+            beta2=0.999,
+            max_grad_norm=_MAX_GRAD_NORM,
         )
         validate = partial(self.loader.validate, self.model, self.grid, settings.views)
         course = Course("recognizer and policy", self, optimizer, lesson, validate, keeps_best=True)

@@ -35,7 +35,7 @@ def pretrain(lesson: nn.Module, stock: Path, weights: Path, batch: int, seconds:
     lesson.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     convolutions = [layer for layer in lesson.modules() if isinstance(layer, nn.Conv2d)]
     matrices: list[Any] = [c.weight for c in convolutions if c.bias is None and c.in_channels > 8]
-    optimizer = MixedOptimizer(lesson, _ADAM_RATE, matrices, _MUON_RATE, 0.04, longest_gradient=5)
+    optimizer = MixedOptimizer(lesson, _ADAM_RATE, matrices, _MUON_RATE, 0.04, max_grad_norm=5)
     started, rng = time.monotonic(), np.random.default_rng()
     if weights.exists():
         saved = torch.load(weights)
