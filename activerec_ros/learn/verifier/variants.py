@@ -17,21 +17,31 @@ from activerec_ros.learn.verifier.bodies import (
 
 
 def variant_of(rng: Rng, original: Part, eye: np.ndarray) -> Part:
+    """Several small changes at once teach more from each picture."""
     part = original.scaled(1.0)
     part.materials, chance = original.materials.copy(), rng.random()
-    if part.plump and chance < 0.7:
+    if part.plump and chance < 0.75:
         _another_lump(rng, part)
-    elif chance < 0.06:
+    elif chance < 0.04:
         _recolour(rng, part)
-    elif chance < 0.16:
+    elif chance < 0.06:
+        part = part.scaled(rng.uniform(1.12, 1.3) ** pick(rng, [-1, 1]))
+    else:
+        for _ in range(pick(rng, [1, 2, 2, 3, 3])):
+            _change_something(rng, part, eye)
+    return part
+
+
+def _change_something(rng: Rng, part: Part, eye: np.ndarray) -> None:
+    chance = rng.random()
+    if chance < 0.07:
         _change_body(rng, part)
-    elif chance < 0.34 or not part.details:
+    elif chance < 0.3 or not part.details:
         _add_something(rng, part, eye)
     elif part.marks and rng.random() < 0.5:
         _change_mark(rng, part)
     else:
         _change_detail(rng, part)
-    return part
 
 
 def _another_lump(rng: Rng, part: Part) -> None:
@@ -40,6 +50,8 @@ def _another_lump(rng: Rng, part: Part) -> None:
     part.bodies = [replace(b, half=b.half * rng.normal(1, spread, 3)) for b in part.bodies]
     part.details = [detail for detail in part.details if rng.random() < 0.6]
     part.materials["seed"] = rng.uniform(0, 170)
+    for key in ("colour", "second"):
+        part.materials[key] = (part.materials[key] * rng.lognormal(0, spread * 3, 3)).clip(0, 0.9)
 
 
 def _recolour(rng: Rng, part: Part) -> None:
