@@ -40,6 +40,7 @@ setup(
     ],
     entry_points={"console_scripts": [f"activerec = {NAME}.cli.main:main"]},
     install_requires=[
+        "deepmerge>=2",
         "numpy>=1.24",
         "onnxruntime>=1.20",
         "opencv-python-headless>=4.6",

@@ -20,6 +20,7 @@ class FaultRates(Document):
     """Share of views that are partly covered."""
 
 
+NO_FAULTS = FaultRates()
 Indices = TypeVar("Indices", bound=Any)
 """Of NumPy, or of torch."""
 
@@ -28,7 +29,10 @@ class MoveTables(Protocol[Indices]):
     """A `ViewGrid`, or its tables on a training device."""
 
     next_view: Indices
+    legal: Indices
     stay: int
+
+    def motion(self, previous: Indices | None, view: Indices, /) -> Indices: ...
 
     def uniform(self, rng: np.random.Generator, *shape: int) -> Indices: ...
 

@@ -11,15 +11,15 @@ import numpy as np
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.familiarity import is_blank, passes_gate
-from activerec_ros.core.faults import FaultRates, Positions, make_moves, occlude
+from activerec_ros.core.faults import NO_FAULTS, FaultRates, occlude
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.networks import Networks
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.inspections import Inspector, Steps
 from activerec_ros.evaluate.movers import Mover, Situation, learned
 
-NO_FAULTS = FaultRates()
 _EPISODES_PER_BATCH = 1200
 _PICTURES_PER_BATCH = 72
 
@@ -190,23 +190,21 @@ def _run(
     fault_rng, mover_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
     every = np.arange(first_views.size)
     owner, starts = every // first_views.shape[1], first_views.ravel()
-    at, path = Positions(starts, starts), starts[:, None]
+    rollout = Rollout(grid, starts, views, fault_rng, faults)
     state = np.zeros((len(starts), networks.state_size), np.float32)
     record, flags = [], []
-    for step in range(views):
-        if step:
-            moves = mover(Situation(grid, path, mover_rng, networks, state))
-            at, _ = make_moves(grid, at, moves, faults, fault_rng)
-            path = np.column_stack([path, at.reported])
+    for step in rollout:
         covered = fault_rng.random(len(starts)) < faults.occlusion
-        seen = features.at(owner * grid.views + at.true, covered, step)
-        motion = grid.motion(path[:, -2] if step else None, at.reported)
-        belief, novelty, state = networks.fuse(seen[:, :-2].copy(), motion, state)
+        seen = features.at(owner * grid.views + rollout.views, covered, step)
+        belief, novelty, state = networks.fuse(seen[:, :-2].copy(), rollout.motion, state)
         flags.append(seen[:, -2:])
         gate = passes_gate(*np.array(flags).T)[:, -1]
         guesses = belief.argmax(axis=1)
         true_belief = (belief * (labels[owner, None] == np.arange(belief.shape[1]))).sum(axis=1)
-        record.append([guesses, belief[every, guesses], novelty, true_belief, at.true, gate])
+        record.append([guesses, belief[every, guesses], novelty, true_belief, rollout.views, gate])
+        if not rollout.is_last:
+            path = np.column_stack(rollout.path)
+            rollout.choose(mover(Situation(grid, path, mover_rng, networks, state)))
     return np.stack(record, axis=2, dtype=np.float32)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from activerec_ros.core.grid import ViewGrid, wrap
 from activerec_ros.core.networks import Networks, best_moves
+from activerec_ros.core.rollout import Rollout
 
 SAME_DIRECTION = 0.999
 """The least cosine."""
@@ -54,10 +55,10 @@ def plan(
     mover: Mover, grid: ViewGrid, starts: np.ndarray, views: int, rng: np.random.Generator
 ) -> np.ndarray:
     """(B, views - 1): the moves of one that does not look at the pictures."""
-    path, moves = starts[:, None], np.zeros((len(starts), views - 1), int)
-    for step in range(views - 1):
-        moves[:, step] = mover(Situation(grid, path, rng))
-        path = np.column_stack([path, grid.next_view[path[:, -1], moves[:, step]]])
+    rollout, moves = Rollout(grid, starts, views - 1, rng), np.zeros((len(starts), views - 1), int)
+    for step in rollout:
+        moves[:, step] = mover(Situation(grid, np.column_stack(rollout.path), rng))
+        rollout.choose(moves[:, step])
     return moves
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.faults import FaultRates
+from activerec_ros.core.faults import NO_FAULTS, FaultRates
 from activerec_ros.core.stopping import StopRule
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate import movers
-from activerec_ros.evaluate.episodes import NO_FAULTS, Episodes, run_episodes
+from activerec_ros.evaluate.episodes import Episodes, run_episodes
 
 _SAMPLES_TO_CHOOSE_A_SWEEP = 60
 _VERIFIER_TRIALS = 12, 3

@@ -3,7 +3,6 @@
 import ctypes
 import logging
 import platform
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,10 +24,11 @@ from activerec_ros.evaluate.calibration import calibrate, cautious, units_needed
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import summarize
 from activerec_ros.learn.budget import Budget
+from activerec_ros.learn.calibration_time import still_affordable
 from activerec_ros.learn.distributed import Dismissed, ProcessGroup
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import Recipe
-from activerec_ros.learn.run import CHECKPOINT, Run, Trained
+from activerec_ros.learn.run import Run, Trained
 
 if TYPE_CHECKING:
     from activerec_ros.learn.training import TrainingOptions
@@ -63,7 +63,7 @@ def train_classifier(
         checksum(f"{options} {recipe.settings} {store.manifest.model_dump_json()}".encode()),
         report,
     )
-    run.claim_folder(resume)
+    run.checkpoint.open(resume)
     processes = run.group.size
     try:
         trained: Trained = recipe.module().train(run, recipe.settings)
@@ -71,8 +71,8 @@ def train_classifier(
     except Dismissed:
         return None
     except InputError:
-        if run.group.leads and not (run.resumed or run.metrics.episodes):
-            (out / CHECKPOINT).unlink()  # a corrected setting may use the same folder
+        if run.group.leads and not (run.checkpoint.state or run.metrics.episodes):
+            run.checkpoint.remove()  # a corrected setting may use the same folder
         raise
     trained.model.eval()
     report("exporting", 1.0)
@@ -107,7 +107,7 @@ def train_classifier(
         write_atomically(out / name, content)
     write_atomically(out / HISTORY, run.metrics.close().model_dump_json().encode())
     write_manifest(manifest, out)  # last: only a finished bundle has a manifest
-    (out / CHECKPOINT).unlink()
+    run.checkpoint.remove()
     return manifest
 
 
@@ -138,18 +138,6 @@ def _familiarity(networks: Networks, store: ViewStore) -> Familiarity:
     return Familiarity.fit(features(remembered), features(held_out))
 
 
-def _affordable(run: Run, networks: Networks, views: int) -> np.ndarray:
-    """The calibration samples. Their time was set aside at torch's speed, which may be a GPU's."""
-    samples, budget = run.calibration_samples, run.budget
-    if budget.seconds is None or not len(samples):
-        return samples
-    started = time.monotonic()
-    run_episodes(networks, run.store, samples[:1], views)
-    count = (budget.seconds - budget.elapsed) / (time.monotonic() - started)
-    least = int(1.1 * units_needed(run.error_rate))
-    return np.sort(np.random.default_rng(0).permutation(samples)[: max(int(count), least)])
-
-
 def _keep_freed_memory() -> None:
     """glibc hands large blocks back after every step, and faulting them in again costs a sixth."""
     if platform.libc_ver()[0] == "glibc":
@@ -161,7 +149,7 @@ def _keep_freed_memory() -> None:
 def _calibrate(run: Run, trained: Trained, shipped: Networks) -> tuple[StopRule, dict[str, Any]]:
     store, error_rate = run.store, run.error_rate
     rule = trained.stop.model_copy(update={"error_rate": error_rate})
-    samples = _affordable(run, shipped, rule.max_views)
+    samples = still_affordable(run.calibration_samples, shipped, store, run.budget, rule)
     if not len(samples):
         log.warning("The error rate is not certified: the store has no validation samples.")
         return cautious(rule), {}

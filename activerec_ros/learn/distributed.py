@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 
 class Dismissed(Exception):
@@ -35,21 +36,18 @@ class ProcessGroup:
         return self.rank == 0
 
     def broadcast(self, value: Any) -> Any:
-        """What the leader passed."""
+        """Returns the leading process's value in every process."""
         box = [value]
         if self.size > 1:
             distributed.broadcast_object_list(box, device=torch.device("cpu"))
         return box[0]
 
-    def average_gradients(self, module: nn.Module) -> None:
-        if self.size > 1:
-            gradients = [p.grad for p in module.parameters() if p.grad is not None]
-            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
-            distributed.all_reduce(flat)
-            for gradient, mean in zip(
-                gradients, flat.split([g.numel() for g in gradients]), strict=True
-            ):
-                gradient.copy_(mean.view(gradient.shape))
+    def data_parallel(self, module: nn.Module) -> nn.Module:
+        """The module, with its gradients averaged over the processes."""
+        if self.size == 1:
+            return module
+        # Recipes train some parts only in some phases, and keep their own statistics in buffers.
+        return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
 
     def dismiss_helpers(self) -> None:
         if self.size > 1:

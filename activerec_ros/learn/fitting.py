@@ -1,4 +1,4 @@
-"""The training loop that recipes share: gradient steps, the metrics, validation, checkpoints."""
+"""The training loop that recipes share: gradient steps, metrics, validation, checkpoints."""
 
 import copy
 import time
@@ -22,7 +22,7 @@ _VALIDATION_SHARE, _VALIDATION_EPISODES = 0.2, (32, 4096)
 
 @dataclass(frozen=True)
 class Course:
-    """What a stage teaches."""
+    """One stage of training: a module, its optimiser and its loss."""
 
     name: str
     learner: nn.Module
@@ -36,6 +36,17 @@ class Course:
     """Ends with the weights that validated best."""
 
 
+class _TrainingStep(nn.Module):
+    """DistributedDataParallel averages gradients only for a loss that `forward` returned."""
+
+    def __init__(self, course: Course) -> None:
+        super().__init__()
+        self.learner, self._lesson = course.learner, course.lesson
+
+    def forward(self, step: int, progress: float) -> tuple[Tensor, int]:
+        return self._lesson(step, progress)
+
+
 def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
     """Only a run's first stage may be `resumable`."""
     parts: dict[str, Any] = {
@@ -44,21 +55,21 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         "metrics": run.metrics,
     }
     state: dict[str, Any] = {"steps": 0, "progress": 0.0, "score": -1.0, "best": None}
-    if resumable and run.resumed:
+    if resumable and run.checkpoint.state:
         for name, part in parts.items():
-            part.load_state_dict(run.resumed[name])
-        state = run.resumed["state"]
+            part.load_state_dict(run.checkpoint.state[name])
+        state = run.checkpoint.state["state"]
         stage.resume(state["progress"])
-        run.continue_randomness()
+        run.checkpoint.restore_randomness()
     if not run.group.leads:
         run.rng = np.random.default_rng([int(run.rng.integers(1 << 62)), run.group.rank])
         torch.manual_seed(run.rng.integers(1 << 62))
     saved, written = time.monotonic(), run.metrics.episodes
     progress = run.group.broadcast(stage.progress)
+    training_step = run.group.data_parallel(_TrainingStep(course))
     while progress < 1:
-        loss, episodes = course.lesson(state["steps"], progress)
+        loss, episodes = training_step(state["steps"], progress)
         loss.backward()
-        run.group.average_gradients(course.learner)
         course.optimizer.step(progress)
         run.metrics.tally(f"loss/{course.name}", loss)
         run.metrics.episodes += episodes * run.group.size
@@ -66,12 +77,13 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         before, progress = progress, run.group.broadcast(stage.progress)
         state |= {"steps": state["steps"] + 1, "progress": progress}
         if run.group.leads and int(_POINTS * progress) > int(_POINTS * before):
-            _take_stock(run, course, state, run.metrics.episodes - written)
+            _validate_and_log(run, course, state, run.metrics.episodes - written)
             written = run.metrics.episodes
             if resumable and (progress == 1 or run.budget.episodes):
                 saved = -np.inf
         if resumable and time.monotonic() - saved > _CHECKPOINT_SECONDS:
-            run.save(state=state, **{name: part.state_dict() for name, part in parts.items()})
+            saving = {name: part.state_dict() for name, part in parts.items()}
+            run.checkpoint.save(state=state, **saving)
             saved = time.monotonic()
         run.report(course.name, progress)
     if state["best"]:
@@ -79,7 +91,7 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
     course.learner.eval()
 
 
-def _take_stock(run: Run, course: Course, state: dict[str, Any], trained: int) -> None:
+def _validate_and_log(run: Run, course: Course, state: dict[str, Any], trained: int) -> None:
     measures = {"seconds": run.budget.elapsed}
     if course.validate and len(run.store.split("val")):
         course.learner.eval()

@@ -1,9 +1,12 @@
 """What every recipe returns: three torch modules with the interface of a bundle's graphs."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.learn.tensors import fast_math, upload
 
 MOTION_FEATURES = 5
@@ -44,6 +47,15 @@ class Model(nn.Module):
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return upload(array, self.device)
+
+    def play(self, rollout: Rollout[Tensor], look: Callable[[Tensor], Tensor]) -> Tensor:
+        """(views, B, classes) beliefs along the policy's best moves. `look` gives features."""
+        state, beliefs = torch.zeros(len(rollout.views), self.state_size, device=self.device), []
+        for _ in rollout:
+            belief, _, state = self.fusion(look(rollout.views), rollout.motion, state)
+            rollout.choose(self.policy(state, rollout.legal).argmax(dim=1))
+            beliefs.append(belief)
+        return torch.stack(beliefs)
 
     @torch.no_grad()
     def encode(self, pictures: np.ndarray) -> np.ndarray:

@@ -12,12 +12,16 @@ from types import ModuleType
 from typing import Any
 
 import yaml
+from deepmerge import Merger
 
 from activerec_ros.core.documents import Document, YamlLoader, read_yaml, validate
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import find_config, shipped_configs
 from activerec_ros.learn import recipes
 from activerec_ros.learn.recipes.default import settings as default_settings
+
+_MERGER = Merger([(dict, "merge")], ["override"], ["override"])
+"""Mappings merge key by key; any other value replaces the earlier one."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def load_recipe(name_or_file: str, changes: Sequence[str] = ()) -> Recipe:
         method = settings.pop("method")
         module = cache(partial(_import_shipped, method))
     for change in changes:
-        settings = _overlay(settings, _parse(change))
+        settings = _MERGER.merge(settings, _parse(change))
     shipped_default = method == "default" and path.suffix != ".py"
     kind = getattr(default_settings if shipped_default else module(), "Settings", Document)
     source = f"{name_or_file} with --set" if changes else path
@@ -58,9 +62,9 @@ def _settings_in(path: Path) -> dict[str, Any]:
     if base not in shipped:
         raise InputError(f"{path}: method must be one of {', '.join(shipped)}")
     if base in (module.name for module in pkgutil.iter_modules(recipes.__path__)):
-        return _overlay(read_yaml(shipped[base]), content)
+        return _MERGER.merge(read_yaml(shipped[base]), content)
     del content["method"]
-    return _overlay(_settings_in(shipped[base]), content)
+    return _MERGER.merge(_settings_in(shipped[base]), content)
 
 
 def _import_shipped(method: str) -> ModuleType:
@@ -91,9 +95,3 @@ def _parse(change: str) -> dict[str, Any]:
     for key in reversed(keys.split(".")):
         value = {key: value}
     return value
-
-
-def _overlay(base: Any, changes: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(changes, dict)):
-        return changes
-    return base | {key: _overlay(base.get(key), value) for key, value in changes.items()}

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.distributions import Categorical
 
 
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
@@ -10,19 +11,9 @@ def upload(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.as_tensor(array).to(device, non_blocking=True)
 
 
-class Choice:
-    """One draw from each row of (B, options) logits."""
-
-    def __init__(self, logits: Tensor) -> None:
-        self._log_p = logits.float().log_softmax(dim=1)
-        gumbel = -torch.empty_like(self._log_p).exponential_().log()
-        self.drawn = (self._log_p + gumbel.clamp(max=100)).argmax(dim=1)
-
-    def log_p(self, options: Tensor) -> Tensor:
-        return self._log_p.gather(1, options[:, None])[:, 0]
-
-    def entropy(self) -> Tensor:
-        return -(self._log_p.exp() * self._log_p).sum(dim=1)
+def categorical(logits: Tensor) -> Categorical:
+    """Over the last dimension. Validating the logits would wait for the device."""
+    return Categorical(logits=logits.float(), validate_args=False)
 
 
 def to_channels(pictures: Tensor) -> Tensor:

@@ -21,4 +21,4 @@ def new_run(store, folder, episodes=1, device="cpu"):
 def trained_briefly(store, folder, name, *changes, episodes=256):
     """What the recipe returned, and its history."""
     run, recipe = new_run(store, folder, episodes), load_recipe(name, changes)
-    return recipe.train(run, recipe.settings), run.metrics.close()
+    return recipe.module().train(run, recipe.settings), run.metrics.close()

@@ -42,7 +42,15 @@ def gloo_runs():
     return any("gloo" in p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm"))
 
 group = ProcessGroup()
-torch.optim.AdamW(torch.nn.Linear(1, 1).parameters())
+layer = torch.nn.Linear(1, 1)
+torch.optim.AdamW(layer.parameters())
+
+def step():
+    shared = group.data_parallel(layer)
+    shared(torch.tensor([1.0 + group.rank])).backward()
+
+step()
+assert layer.weight.grad == 1.5
 print(f"before {group.broadcast(True) and gloo_runs()}")
 with contextlib.suppress(Dismissed):
     group.dismiss_helpers()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.learn.device_grid import DeviceGrid
 from activerec_ros.learn.model import ILLEGAL, MOTION_FEATURES, motion_features
-from activerec_ros.learn.tensors import Choice, upload
+from activerec_ros.learn.tensors import categorical, upload
 
 _MEMORY = 128
 _GAUSSIAN_STOPS = 1.0
@@ -41,12 +41,13 @@ class Disturber(nn.Module):
     def preferences(self, memory: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def disturb(self, memory: Tensor, views: Tensor, moves: Tensor) -> tuple[Tensor, Choice]:
-        """The disturbed moves, and the disturbances that were drawn."""
+    def disturb(self, memory: Tensor, views: Tensor, moves: Tensor) -> tuple[Tensor, ...]:
+        """The disturbed moves, and the log-probability and entropy of each disturbance."""
         sums = self._sums[moves]
         allowed = (sums >= 0) & self._grid.legal[views[:, None], sums]
-        choice = Choice(torch.where(allowed, self.preferences(memory), ILLEGAL))
-        return sums.gather(1, choice.drawn[:, None])[:, 0], choice
+        choice = categorical(torch.where(allowed, self.preferences(memory), ILLEGAL))
+        drawn = choice.sample()
+        return sums.gather(1, drawn[:, None])[:, 0], choice.log_prob(drawn), choice.entropy()
 
 
 class Adversary(Disturber):

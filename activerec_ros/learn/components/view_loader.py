@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.components.encoder import Encoder
 from activerec_ros.learn.device_grid import DeviceGrid
@@ -75,12 +76,7 @@ class ViewLoader:
         store, rng, right = self._store, np.random.default_rng(0), []
         validation = store.split("val")
         for count in np.diff([*range(0, episodes, 128), episodes]):
-            samples, views = rng.choice(validation, count), grid.random_views(count, rng)
-            look, previous = self.on(samples), None
-            state = torch.zeros(count, model.state_size, device=self._device)
-            for _ in range(length):
-                belief, _, state = model.fusion(look(views), grid.motion(previous, views), state)
-                moves = model.policy(state, grid.legal[views]).argmax(dim=1)
-                previous, views = views, grid.next_view[views, moves]
+            samples, starts = rng.choice(validation, count), grid.random_views(count, rng)
+            belief = model.play(Rollout(grid, starts, length, rng), self.on(samples))[-1]
             right.append(belief.argmax(dim=1) == upload(store.labels[samples], self._device))
         return float(torch.cat(right).float().mean())

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.core.stopping import MOST_VIEWS
 from activerec_ros.learn.components.encoder import FEATURES
 from activerec_ros.learn.components.end_to_end import CommonSettings, EndToEnd
@@ -71,25 +72,25 @@ class Learner(EndToEnd):
         samples = self.batch(step)[1]
         exploration = max((1 - progress) / (1 - settings.random_share), settings.least_exploration)
         labels, look = run.tensor(run.store.labels[samples]), self.loader.on(samples)
-        views, previous = grid.random_views(len(samples), run.rng), None
+        rollout = Rollout(grid, grid.random_views(len(samples), run.rng), settings.views, run.rng)
         state = torch.zeros(len(samples), model.state_size, device=run.device)
-        path, losses, taken, best = [], [], [], []
-        for _ in range(settings.views):
-            path.append(views)
-            _, _, state = model.fusion(look(views), grid.motion(previous, views), state)
+        losses, taken, best = [], [], []
+        for _ in rollout:
+            views = rollout.views
+            _, _, state = model.fusion(look(views), rollout.motion, state)
             logits = self.pooling.classifier(state[:, :FEATURES])
             losses.append(functional.cross_entropy(logits, labels))
-            values = model.policy(state, grid.legal[views])
+            values = model.policy(state, rollout.legal)
             explores = grid.uniform(run.rng, len(samples)) < exploration
             moves = torch.where(explores, grid.random_moves(views, run.rng), values.argmax(dim=1))
             taken.append(values.gather(1, moves[:, None])[:, 0])
             best.append(values.detach().amax(dim=1))
-            previous, views = views, grid.next_view[views, moves]
+            rollout.choose(moves)
         right = (logits.argmax(dim=1) == labels).float()
         targets = torch.stack([*(settings.discount * value for value in best[1:-1]), right])
         errors = functional.smooth_l1_loss(torch.stack(taken[:-1]), targets)
         losses.append(settings.value_weight * settings.views * errors)
-        self.record(samples, path, right)
+        self.record(samples, rollout.path, right)
         run.metrics.tally("reward/recognition policy", right)
         return torch.stack(losses).sum(), len(samples)
 

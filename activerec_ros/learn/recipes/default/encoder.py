@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from activerec_ros.learn.recipes.default.detail_check import CENTRE, DetailCheck
 from activerec_ros.learn.recipes.default.principal_axes import fixed_layer, principal_axes, project
-from activerec_ros.learn.tensors import to_channels
+from activerec_ros.learn.tensors import to_channels, upload
 
 CONTEXT = 96
 _APPEARANCE = 192
@@ -141,9 +142,10 @@ def _k_means(points: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The centres, and each point's nearest. Few points get few distinct centres, so that the
     distances that remain still say how far an unseen view will be."""
     distinct = max(1, min(count, len(points) // 8))
-    centres = points[torch.randperm(len(points))[:distinct]]
-    for _ in range(10):
-        nearest = _squared_distances(points, centres).argmin(dim=1)
-        members = functional.one_hot(nearest, distinct).float()
-        centres = (members.T @ points + 1e-3 * centres) / (members.sum(dim=0)[:, None] + 1e-3)
-    return centres[torch.arange(count) % distinct], nearest
+    if distinct == 1:  # OpenCV would take a single point for a list of numbers
+        return points.mean(dim=0).expand(count, -1), points.new_zeros(len(points)).long()
+    cv2.setRNGSeed(0)
+    iterations, rows = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0), points.cpu().numpy()
+    _, nearest, centres = cv2.kmeans(rows, distinct, None, iterations, 1, cv2.KMEANS_PP_CENTERS)
+    centres = centres[np.arange(count) % distinct]
+    return upload(centres, points.device), upload(nearest[:, 0], points.device).long()

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from activerec_ros.core.faults import FaultRates, Positions, make_moves
+from activerec_ros.core.faults import NO_FAULTS, FaultRates, Positions
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.evaluate.calibration import most_doubt
 from activerec_ros.learn.components.disturbances import Adversary
 from activerec_ros.learn.device_grid import DeviceGrid
@@ -54,15 +55,20 @@ class ValueTraining:
         rows = run.tensor(rng.integers(np.where(chosen, table.occluded or len(table), len(table))))
         disturbed, labels = run.tensor(chosen), table.labels[rows]
         starts = grid.random_views(_EPISODES, rng)
-        at, motion = Positions(starts, starts), grid.motion(None, starts)
+        faults = FAULTS if self._disturbance == "random" else NO_FAULTS
+        rollout = Rollout(grid, starts, _MOVES, rng, faults, can_fail=disturbed)
         pool = self._fusion.pooling.empty(_EPISODES)
         memory = table.features.new_zeros(_EPISODES, MEMORY)
         loss, watched, log_p = memory.new_zeros(()), None, None
-        for step in range(_MOVES):
+        for step in rollout:
+            at, motion, legal = (
+                Positions(rollout.views, rollout.reported),
+                rollout.motion,
+                rollout.legal,
+            )
             covers, explores, pushes = grid.uniform(rng, 3, _EPISODES)
             view = table.read(rows, at.true, disturbed & (covers < FAULTS.occlusion))
             logits, novelty, pool, memory = self._fusion.step(view, motion, pool, memory)
-            legal = grid.legal[at.reported]
             values = self._policy(memory, legal)
             errors = torch.where(legal, values - self._backup(rows, labels, at, pool, memory), 0)
             # The differences between moves are small beside the doubt about the object itself.
@@ -79,21 +85,14 @@ class ValueTraining:
             moves = torch.where(
                 explores < _EXPLORATION, grid.random_moves(at.reported, rng), values.argmax(dim=1)
             )
-            rates = FaultRates()
             if self._disturbance == "adversary":
                 agent = torch.cat([memory, logits.softmax(dim=1)], dim=1)
                 watched = self._adversary.watch(agent, motion, step / _MOVES, watched)
-                pushed, choice = self._adversary.disturb(watched, at.reported, moves)
+                pushed, log_p, entropy = self._adversary.disturb(watched, at.reported, moves)
                 applied = disturbed & (pushes < 2 * FAULTS.motor_failure)
-                moves, log_p = (
-                    torch.where(applied, pushed, moves),
-                    choice.log_p(choice.drawn) * applied,
-                )
-                loss = loss - 0.01 * choice.entropy().mean()
-            elif self._disturbance == "random":
-                rates = FAULTS
-            moved, _ = make_moves(grid, at, moves, rates, rng, where=disturbed)
-            at, motion = moved, grid.motion(at.reported, moved.reported)
+                moves, log_p = torch.where(applied, pushed, moves), log_p * applied
+                loss = loss - 0.01 * entropy.mean()
+            rollout.choose(moves)
         return loss
 
     @torch.no_grad()

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.learn.recipes.default.feature_table import FeatureTable
 from activerec_ros.learn.recipes.default.pooling import Pooling
 from activerec_ros.learn.run import Run
@@ -56,10 +57,10 @@ def fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
     grid, rng = run.store.grid, run.rng
     rows, views = rng.integers(len(table), size=_WALKS), rng.integers(grid.views, size=_WALKS)
     labels = table.labels[run.tensor(rows)]
-    walk = []
-    for _ in range(_WALK_LENGTH):
-        walk.append(table.read(*map(run.tensor, (rows, views, rng.random(_WALKS) < 0.3))))
-        views = grid.next_view[views, grid.random_moves(views, rng)]
+    rollout, walk = Rollout(grid, views, _WALK_LENGTH, rng), []
+    for _ in rollout:
+        walk.append(table.read(*map(run.tensor, (rows, rollout.views, rng.random(_WALKS) < 0.3))))
+        rollout.choose(grid.random_moves(rollout.views, rng))
     parameters: list[Tensor] = [pooling.trust, pooling.mix]
     pooling.requires_grad_(False)
     for parameter in parameters:

@@ -128,10 +128,10 @@ def _choose_trunk(run: Run, name: str, parts: bool) -> tuple[str, Trunk]:
         name = "resnet18.a1_in1k"
     else:
         name = "wide" if work >= _CORE_SECONDS_FOR_WIDE else "small"
-    name = run.choices.setdefault("trunk", name)
+    name = run.checkpoint.choices.setdefault("trunk", name)
     try:
         return name, make_trunk(name)
     except InputError as error:
         log.warning("Training an encoder from scratch, since %s.", error)
-        run.choices["trunk"] = "wide"
+        run.checkpoint.choices["trunk"] = "wide"
         return "wide", make_trunk("wide")

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from activerec_ros.core.documents import Document
+from activerec_ros.core.rollout import Rollout
 from activerec_ros.evaluate import movers
 from activerec_ros.learn.components.disturbances import Adversary, Disturber, Noise
 from activerec_ros.learn.components.end_to_end import CommonSettings, EndToEnd
@@ -27,7 +28,7 @@ from activerec_ros.learn.recipes.paper.networks import (
     Viewpoint,
 )
 from activerec_ros.learn.run import Run, Trained
-from activerec_ros.learn.tensors import Choice, fast_math
+from activerec_ros.learn.tensors import categorical, fast_math
 
 _UNLIKELY = -5.0
 
@@ -65,7 +66,7 @@ class Settings(CommonSettings):
 
 
 @dataclass(frozen=True)
-class Rollout:
+class Trajectory:
     """Each list has a tensor for every view, or for every move."""
 
     path: list[Tensor]
@@ -160,50 +161,50 @@ class Learner(EndToEnd):
         labels = self.run.tensor(self.run.store.labels[samples])
         return self._score(self._roll_out(samples, alpha), labels)
 
-    def _roll_out(self, samples: np.ndarray, alpha: Tensor) -> Rollout:
+    def _roll_out(self, samples: np.ndarray, alpha: Tensor) -> Trajectory:
         run, grid, settings, look = self.run, self.grid, self.settings, self.loader.on(samples)
         starts = run.rng.integers(grid.host.views, size=len(samples))
         planned = None
         if settings.moves != "learned":
             mover = getattr(movers, settings.moves)
             planned = run.tensor(movers.plan(mover, grid.host, starts, settings.views, run.rng))
-        views = run.tensor(starts)
-        kept, motion, memory = Rollout([views]), grid.motion(None, views), None
-        state = motion.new_zeros(len(samples), 2 * HIDDEN)
-        for step in range(settings.views):
+        rollout = Rollout(grid, run.tensor(starts), settings.views, run.rng)
+        kept, memory = Trajectory(rollout.path), None
+        state = torch.zeros(len(samples), 2 * HIDDEN, device=run.device)
+        for step in rollout:
+            views, motion = rollout.views, rollout.motion
+            if step:
+                kept.forecasts.append(self.forecast(kept.hidden[-1], motion))
             feature = look(views)
             with fast_math(run.device):
                 logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
             hidden = state[:, :HIDDEN]
             kept.hidden.append(hidden)
             kept.logits.append(logits)
-            if step == settings.views - 1:
+            if rollout.is_last:
                 break
 
             if planned is not None:
                 moves = planned[:, step]
             else:
-                choice = Choice(self.model.policy(state, grid.legal[views]))
-                moves = choice.drawn
+                choice = categorical(self.model.policy(state, rollout.legal))
+                moves = drawn = choice.sample()
                 kept.entropies.append(choice.entropy())
                 if self.disturber:
                     watched = torch.cat([hidden, logits.softmax(dim=1)], dim=1)
                     memory = self.disturber.watch(watched, motion, step / settings.views, memory)
-                    disturbed, disturbance = self.disturber.disturb(memory, views, moves)
+                    disturbed, log_p, entropy = self.disturber.disturb(memory, views, moves)
                     applied = grid.uniform(run.rng, len(samples)) < alpha
                     moves = torch.where(applied, disturbed, moves)
-                    kept.adversary_log_p.append(disturbance.log_p(disturbance.drawn) * applied)
-                    kept.entropies.append(disturbance.entropy())
+                    kept.adversary_log_p.append(log_p * applied)
+                    kept.entropies.append(entropy)
                 # Equation 3 credits the disturbed move, although the policy did not draw it.
-                credited = moves if settings.credit == "disturbed" else choice.drawn
-                kept.policy_log_p.append(choice.log_p(credited))
-            views = grid.next_view[views, moves]
-            motion = grid.motion(kept.path[-1], views)
-            kept.path.append(views)
-            kept.forecasts.append(self.forecast(hidden, motion))
+                credited = moves if settings.credit == "disturbed" else drawn
+                kept.policy_log_p.append(choice.log_prob(credited))
+            rollout.choose(moves)
         return kept
 
-    def _score(self, kept: Rollout, labels: Tensor) -> Experience:
+    def _score(self, kept: Trajectory, labels: Tensor) -> Experience:
         settings = self.settings
         hidden, logits = torch.stack(kept.hidden), torch.stack(kept.logits)
         right = (logits.argmax(dim=2) == labels).float()
