@@ -65,7 +65,7 @@ def test_a_jammed_table_that_hides_the_mark_ends_unsure(default_bundle):
 
 def pooled(*evidence):
     pooling = Pooling(3, None)
-    pooling.telling[:] = 0.7
+    pooling.min_support[:] = 0.7
     pool = pooling.empty(1)
     for row in evidence:
         pool = pooling.add(

@@ -30,6 +30,7 @@ from activerec_ros.learn.recipes.default.encoder import CONTEXT
 from activerec_ros.learn.recipes.default.feature_table import FeatureTable
 from activerec_ros.learn.recipes.default.networks import Fusion, MoveValues
 from activerec_ros.learn.recipes.default.policy_training import ValueTraining
+from activerec_ros.learn.recipes.default.settings import Settings
 from activerec_ros.learn.recipes.paper import training as paper
 from activerec_ros.sim.demo_parts import write_demo_parts
 
@@ -167,9 +168,8 @@ def test_nor_does_a_step_of_the_default_policy(toy_store, tmp_path, disturbance)
     features = torch.zeros(6, 8, 2 * 4 + 1 + CONTEXT, device="meta")
     table = FeatureTable(features, torch.zeros(4, dtype=int, device="meta"), 4, occluded=2)
     networks = Fusion(4, None).to("meta"), MoveValues(toy_store.grid.moves).to("meta")
-    training = ValueTraining(
-        new_run(toy_store, tmp_path, device="meta"), *networks, table, disturbance
-    )
+    run, settings = new_run(toy_store, tmp_path, device="meta"), Settings(disturbance=disturbance)
+    training = ValueTraining(run, *networks, table, settings)
     assert training.course.lesson(0, 0.0)[0].device.type == "meta"
 
 

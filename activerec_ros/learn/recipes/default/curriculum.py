@@ -1,8 +1,8 @@
 """Which pictures the encoder trains on, and what it should say of them.
 
-Look-alike parts differ in perhaps one view of ten. In the rest the label is noise, which drowns
-the detail. Where classes share a placement, comparing their pictures shows which views tell them
-apart: those are drawn more often, and the others get the honest target of "any of these".
+Look-alike parts differ in perhaps one view of ten. In the other views the label is only
+noise. Where classes share a placement, comparing their pictures shows which views tell them
+apart: those are drawn more often, and the others get a soft target over the look-alikes.
 """
 
 from collections import defaultdict
@@ -15,19 +15,23 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.learn.components.trunks import fine_detail
 from activerec_ros.learn.tensors import to_channels
 
-_UNIFORM_SHARE = 0.4
 _SOFTNESS = 0.04
 """A view with this share of the clearest view's squared difference makes a rival e times rarer."""
 _TELLING = 0.9
+"""A view shows its class if its target gives that class this belief."""
 _SIMILAR = 5.0
+"""A look-alike differs at most this many times as much as the nearest other class."""
 _DETAIL_PREFERENCE = 3.0
 _MOST_TARGETS = 100_000_000
 
 
 class Curriculum:
-    """With `parts`, each class is one fixed shape, and samples are compared picture by picture."""
+    """Args:
+    parts: each class is one fixed shape, so samples can be compared picture by picture.
+    uniform: the share of views that are drawn at random even then.
+    """
 
-    def __init__(self, store: ViewStore, samples: np.ndarray, parts: bool) -> None:
+    def __init__(self, store: ViewStore, samples: np.ndarray, parts: bool, uniform: float) -> None:
         self._store, self.samples = store, samples
         self._labels = store.labels[samples]
         # Halfway to equal classes: a store's class sizes are only a weak hint of a rig's.
@@ -37,7 +41,7 @@ class Curriculum:
         self._view_bounds: np.ndarray | None = None
         self._twins = [np.array([row]) for row in range(len(samples))]
         if parts and len(samples) * store.grid.views * len(store.classes) <= _MOST_TARGETS:
-            self._compare()
+            self._compare(uniform)
 
     def random_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Indices into `samples`."""
@@ -75,7 +79,7 @@ class Curriculum:
         rows, views = np.concatenate(chosen).T
         return rows, views
 
-    def _compare(self) -> None:
+    def _compare(self, uniform: float) -> None:
         store = self._store
         shape = len(self.samples), store.grid.views
         targets, interest = np.zeros((*shape, len(store.classes)), np.float16), np.zeros(shape)
@@ -99,9 +103,7 @@ class Curriculum:
                 pictures = store.pictures(self.samples[rows[column]], distinct)
                 wanted[:, column] = _detail_preference(torch.as_tensor(pictures))
             targets[rows], interest[rows] = beliefs[spread].transpose(0, 1), wanted[spread].T
-        chances = _UNIFORM_SHARE / shape[1] + (1 - _UNIFORM_SHARE) * interest / interest.sum(
-            1, keepdims=True
-        )
+        chances = uniform / shape[1] + (1 - uniform) * interest / interest.sum(1, keepdims=True)
         self._targets, self._view_bounds = targets, chances.cumsum(axis=1)[:, :-1]
 
 

@@ -78,10 +78,3 @@ def lattice(cells: int, spacing: float, like: Tensor) -> Tensor:
     """(cells * cells, 2) x and y around zero, where the picture reaches from -1 to 1."""
     axis = (torch.arange(cells, device=like.device) - (cells - 1) / 2) * spacing
     return torch.stack([axis.repeat(cells), axis.repeat_interleave(cells)], dim=1)
-
-
-def patches(edges: Tensor, centres: Tensor, cells: int, spacing: float) -> Tensor:
-    """(B, K, CHANNELS * cells * cells) around (B, K, 2) centres."""
-    points = centres[:, :, None] + lattice(cells, spacing, centres)
-    samples = functional.grid_sample(edges, points, padding_mode="border", align_corners=False)
-    return samples.transpose(1, 2).flatten(2)

@@ -16,7 +16,7 @@ CONTEXT = 96
 _APPEARANCE = 192
 _MOST_CENTRES, _CENTRES_PER_CLASS = 2048, 64
 _SHRINKAGE = 0.02
-_HARMLESS_ALARM, _ALARM_WEIGHT = -5.0, 0.25
+_EMPTY_FROM, _EMPTY_POWER = -5.0, 0.25
 """Above these log-odds of an empty scene, distances stretch by this power of the odds."""
 Batches = Iterable[tuple[Tensor, Tensor]]
 """Images from 0 to 1, and their labels."""
@@ -78,8 +78,8 @@ class ViewEncoder(nn.Module):
             logits, empty = logits[:, :-1], logits[:, -1:]
             squared = _squared_distances(self.whiten(appearance), self.centres.flatten(0, 1))
             nearest = squared.unflatten(1, self.centres.shape[:2]).amin(dim=2)
-            alarm = empty - logits.logsumexp(dim=1, keepdim=True)
-            stretch = (_ALARM_WEIGHT * (alarm - _HARMLESS_ALARM).clamp(0.0, 20.0)).exp()
+            empty_odds = empty - logits.logsumexp(dim=1, keepdim=True)
+            stretch = (_EMPTY_POWER * (empty_odds - _EMPTY_FROM).clamp(0.0, 20.0)).exp()
             reading = Reading(
                 logits - logits.amax(dim=1, keepdim=True),
                 nearest.clamp(min=0).sqrt() * stretch,

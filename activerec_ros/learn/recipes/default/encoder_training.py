@@ -1,7 +1,6 @@
-"""Trains the view encoder on single pictures from every viewpoint, so that it cannot linger."""
+"""Stage 1: trains the encoder on single pictures, drawn from every viewpoint."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.recipes.default.curriculum import Curriculum
 from activerec_ros.learn.recipes.default.encoder import ViewEncoder
 from activerec_ros.learn.recipes.default.joint_head import JointHead
+from activerec_ros.learn.recipes.default.settings import Settings
 from activerec_ros.learn.recipes.default.trunk_reader import TrunkReader
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.tensors import fast_math, to_channels
@@ -25,18 +25,6 @@ _BAG = 4
 _EMPTY_SCENES = 2
 _CHUNK = 128
 _VALIDATION_BATCH, _MOST_VALIDATION_PICTURES = 32, 1024
-_ADAM_RATE = 2e-3
-_POINTING_WEIGHT = 0.3
-
-
-@dataclass(frozen=True)
-class Regimen:
-    batch_size: int
-    learning_rate: float
-    occlusion: float
-    """The share of pictures that are partly covered."""
-    zoom: float | None
-    """None leaves the pictures as they are."""
 
 
 class ViewTraining:
@@ -46,22 +34,25 @@ class ViewTraining:
         reader: TrunkReader,
         joint: JointHead | None,
         curriculum: Curriculum,
-        regimen: Regimen,
+        settings: Settings,
+        batch_size: int,
     ) -> None:
         self._run, self._reader, self._joint = run, reader, joint
-        self._curriculum, self._regimen = curriculum, regimen
+        self._curriculum, self._settings, self._batch_size = curriculum, settings, batch_size
         self._learners = nn.ModuleList([reader, joint] if joint else [reader])
         inner = reader.trunk.muon_weights()
-        optimizer = MixedOptimizer(self._learners, _ADAM_RATE, inner, regimen.learning_rate)
+        optimizer = MixedOptimizer(
+            self._learners, settings.adam_learning_rate, inner, settings.learning_rate
+        )
         self.course = Course("recognizer", self._learners, optimizer, self._lesson, self._validate)
 
     def _lesson(self, step: int, progress: float) -> tuple[Tensor, int]:
-        reader, regimen, rng = self._reader, self._regimen, self._run.rng
+        reader, settings, rng = self._reader, self._settings, self._run.rng
         self._learners.train()
         if reader.trunk.frozen:
             reader.trunk.eval()
         bag = _BAG if self._joint else 1
-        rows = self._curriculum.random_rows(regimen.batch_size // bag, rng).repeat(bag)
+        rows = self._curriculum.random_rows(self._batch_size // bag, rng).repeat(bag)
         views = self._curriculum.draw_views(rows, rng)
         images, differences = self._images(rows, views)
         targets = functional.pad(self._run.tensor(self._curriculum.targets(rows, views)), (0, 1))
@@ -74,7 +65,9 @@ class ViewTraining:
             where = functional.adaptive_avg_pool2d(differences, heat.shape[2]).flatten(1)
             telling = targets[:, :-1].amax(dim=1, keepdim=True) ** 4
             where = telling * where / (where.sum(dim=1, keepdim=True) + 1e-9)
-            loss = loss + _POINTING_WEIGHT * functional.cross_entropy(heat.flatten(1), where)
+            loss = loss + settings.localization_weight * functional.cross_entropy(
+                heat.flatten(1), where
+            )
         if self._joint:  # the first bag holds the empty scenes
             together = self._joint.after_each_view(embeddings[_BAG:].unflatten(0, (-1, _BAG)))
             loss = loss + functional.cross_entropy(together.flatten(0, 1), targets[_BAG:, :-1])
@@ -82,7 +75,7 @@ class ViewTraining:
         run.metrics.visit(samples, run.tensor(views[_EMPTY_SCENES:, None]))
         right = logits[_EMPTY_SCENES:].argmax(dim=1) == run.tensor(run.store.labels[samples])
         run.metrics.tally("accuracy/training", right)
-        return loss, regimen.batch_size // _PICTURES_PER_EPISODE
+        return loss, self._batch_size // _PICTURES_PER_EPISODE
 
     def _validate(self, count: int) -> float:
         """Of single pictures, like the training accuracy. Nothing is chosen by it."""
@@ -99,7 +92,7 @@ class ViewTraining:
         return float(torch.cat(right).float().mean())
 
     def remember(self, encoder: ViewEncoder, pictures: int) -> None:
-        """Shows the trained encoder what familiar views are."""
+        """Fits the trained encoder's novelty measures to some of the training views."""
         curriculum, rng = self._curriculum, self._run.rng
         rows = curriculum.rows_of_each_class(max(pictures // encoder.classes, 40), rng)
         with fast_math(self._run.device):
@@ -121,14 +114,17 @@ class ViewTraining:
             yield to_channels(run.tensor(run.store.pictures(samples, views[chunk]))), labels
 
     def _images(self, rows: np.ndarray, views: np.ndarray) -> tuple[Tensor, Tensor | None]:
-        """Augmented, and with twins also where each differs from one of them."""
+        """Augmented images, and for parts a map of where each differs from a look-alike."""
         run, differences = self._run, None
         pictures = run.store.pictures(self._curriculum.samples[rows], views)
         if (twins := self._curriculum.twins(rows, run.rng)) is not None:
             others = run.store.pictures(twins, views)
             differences = run.tensor(np.maximum(pictures, others) - np.minimum(pictures, others))
             differences = differences.amax(dim=3)[:, None].float()
-        covered = np.flatnonzero(run.rng.random(len(rows)) < self._regimen.occlusion)
+        if run.store.manifest.features:  # no pictures, so there is nothing to cover or to warp
+            return to_channels(run.tensor(pictures)), None
+        occlusion = 0 if self._settings.disturbance == "none" else self._settings.occlusion
+        covered = np.flatnonzero(run.rng.random(len(rows)) < occlusion)
         pictures[covered] = occlude(pictures[covered], run.rng)
-        images, zoom = to_channels(run.tensor(pictures)), self._regimen.zoom
-        return (images, differences) if zoom is None else augment(images, zoom, differences)
+        zoom = 0.06 if self._joint else 0.02  # size may be all that differs between two parts
+        return augment(to_channels(run.tensor(pictures)), zoom, differences)

@@ -1,5 +1,8 @@
-"""Fits the values of all moves at once. The whole grid is known offline, so each state can be
-backed up through every move, where REINFORCE learns from a single sampled reward."""
+"""Stage 3: fits the values of all moves at once.
+
+The whole grid is known offline, so each state can be backed up through every move. REINFORCE would
+learn from a single sampled reward.
+"""
 
 import math
 
@@ -7,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from activerec_ros.core.faults import NO_FAULTS, FaultRates, Positions
+from activerec_ros.core.faults import FaultRates, Positions
 from activerec_ros.core.rollout import Rollout
 from activerec_ros.evaluate.calibration import most_doubt
 from activerec_ros.learn.components.disturbances import Adversary
@@ -17,18 +20,9 @@ from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.recipes.default.feature_table import FeatureTable
 from activerec_ros.learn.recipes.default.networks import MEMORY, Fusion, MoveValues
 from activerec_ros.learn.recipes.default.pooling import FAMILIAR, Pool
-from activerec_ros.learn.recipes.default.settings import Disturbance
+from activerec_ros.learn.recipes.default.settings import Settings
 from activerec_ros.learn.run import Run
 from activerec_ros.learn.tensors import fast_math
-
-FAULTS = FaultRates(motor_failure=0.2, occlusion=0.3)
-_EPISODES = 96
-_MOVES = 5
-_DISCOUNT = 0.8
-_VIEWS_PER_ERROR = 2.0
-_EXPLORATION = 0.25
-_MUON_RATE, _ADAM_RATE = 0.02, 4e-3
-_DISTURBED_SHARE = 0.3
 
 
 class ValueTraining:
@@ -38,69 +32,74 @@ class ValueTraining:
         fusion: Fusion,
         policy: MoveValues,
         table: FeatureTable,
-        disturbance: Disturbance,
+        settings: Settings,
     ) -> None:
         self._run, self._fusion, self._policy, self._table = run, fusion, policy, table
-        self._grid, self._disturbance = DeviceGrid(run.store.grid, run.device), disturbance
+        self._grid, self._settings = DeviceGrid(run.store.grid, run.device), settings
         self._adversary = Adversary(self._grid, MEMORY + len(run.store.classes)).to(run.device)
         learners = torch.nn.ModuleList([fusion.memory, policy, self._adversary])
         inner = [p for p in learners.parameters() if p.ndim == 2 and len(p) >= MEMORY]
-        optimizer = MixedOptimizer(learners, _ADAM_RATE, inner, _MUON_RATE)
-        self.course = Course("policy", learners, optimizer, lambda *_: (self._play(), _EPISODES))
+        rate = settings.policy_learning_rate
+        optimizer = MixedOptimizer(learners, rate / 5, inner, rate)
+        self.course = Course("policy", learners, optimizer, self._lesson)
 
-    def _play(self) -> Tensor:
+    def _lesson(self, step: int, progress: float) -> tuple[Tensor, int]:
         run, grid, table, rng = self._run, self._grid, self._table, self._run.rng
-        share = 0 if self._disturbance == "none" else _DISTURBED_SHARE
-        chosen = np.arange(_EPISODES) < share * _EPISODES
+        settings, episodes = self._settings, self._settings.policy_batch_size
+        share = 0 if settings.disturbance == "none" else settings.disturbed_episodes
+        chosen = np.arange(episodes) < share * episodes
         rows = run.tensor(rng.integers(np.where(chosen, table.occluded or len(table), len(table))))
         disturbed, labels = run.tensor(chosen), table.labels[rows]
-        starts = grid.random_views(_EPISODES, rng)
-        faults = FAULTS if self._disturbance == "random" else NO_FAULTS
-        rollout = Rollout(grid, starts, _MOVES, rng, faults, can_fail=disturbed)
-        pool = self._fusion.pooling.empty(_EPISODES)
-        memory = table.features.new_zeros(_EPISODES, MEMORY)
+        starts = grid.random_views(episodes, rng)
+        faults = FaultRates(
+            motor_failure=settings.motor_failure * (settings.disturbance == "random")
+        )
+        rollout = Rollout(grid, starts, settings.policy_views, rng, faults, can_fail=disturbed)
+        pool = self._fusion.pooling.empty(episodes)
+        memory = table.features.new_zeros(episodes, MEMORY)
         loss, watched, log_p = memory.new_zeros(()), None, None
-        for step in rollout:
-            at, motion, legal = (
-                Positions(rollout.views, rollout.reported),
-                rollout.motion,
-                rollout.legal,
-            )
-            covers, explores, pushes = grid.uniform(rng, 3, _EPISODES)
-            view = table.read(rows, at.true, disturbed & (covers < FAULTS.occlusion))
+        for number in rollout:
+            at = Positions(rollout.views, rollout.reported)
+            motion, legal = rollout.motion, rollout.legal
+            covers, explores, pushes = grid.uniform(rng, 3, episodes)
+            view = table.read(rows, at.true, disturbed & (covers < settings.policy_occlusion))
             logits, novelty, pool, memory = self._fusion.step(view, motion, pool, memory)
             values = self._policy(memory, legal)
             errors = torch.where(legal, values - self._backup(rows, labels, at, pool, memory), 0)
-            # The differences between moves are small beside the doubt about the object itself.
+            # Most of the error is common to all moves. Damp it: only their ranking matters.
             common = errors.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True)
             squared = ((errors - 0.7 * common) * legal).square().mean(dim=1)
             loss = loss + (squared * (1.1 - self._stops(logits, novelty))).mean()
             wrong = (logits.argmax(dim=1) != labels).float()
-            if step:
+            if number:
                 run.metrics.tally("reward/recognition policy", 1 - wrong)
             if log_p is not None:
                 run.metrics.tally("reward/adversary", wrong)
                 loss = loss - (log_p * (wrong - wrong.mean())).mean()
 
             moves = torch.where(
-                explores < _EXPLORATION, grid.random_moves(at.reported, rng), values.argmax(dim=1)
+                explores < settings.exploration,
+                grid.random_moves(at.reported, rng),
+                values.argmax(dim=1),
             )
-            if self._disturbance == "adversary":
+            if settings.disturbance == "adversary":
                 agent = torch.cat([memory, logits.softmax(dim=1)], dim=1)
-                watched = self._adversary.watch(agent, motion, step / _MOVES, watched)
+                watched = self._adversary.watch(
+                    agent, motion, number / settings.policy_views, watched
+                )
                 pushed, log_p, entropy = self._adversary.disturb(watched, at.reported, moves)
-                applied = disturbed & (pushes < 2 * FAULTS.motor_failure)
+                applied = disturbed & (pushes < 2 * settings.motor_failure)
                 moves, log_p = torch.where(applied, pushed, moves), log_p * applied
                 loss = loss - 0.01 * entropy.mean()
             rollout.choose(moves)
-        return loss
+        return loss, episodes
 
     @torch.no_grad()
     def _backup(
         self, rows: Tensor, labels: Tensor, at: Positions[Tensor], pool: Pool, memory: Tensor
     ) -> Tensor:
         """(episodes, moves): what each move leads to, plus the best value from there."""
-        grid = self._grid
+        grid, settings = self._grid, self._settings
         targets = grid.next_view[at.reported]
         views = self._table.read(rows[:, None], grid.next_view[at.true])
         with fast_math(self._run.device):
@@ -113,7 +112,7 @@ class ValueTraining:
             ahead = self._policy(memory, grid.legal[targets]).amax(dim=-1)
         truth = logits.softmax(dim=-1).take_along_dim(labels[:, None, None], dim=-1)[..., 0]
         goes_on = 1 - self._stops(logits, novelty)
-        return goes_on * (_DISCOUNT * ahead - 1) - _VIEWS_PER_ERROR * (1 - truth)
+        return goes_on * (settings.discount * ahead - 1) - settings.error_cost * (1 - truth)
 
     def _stops(self, logits: Tensor, novelty: Tensor) -> Tensor:
         """The stop rule, softened, since its threshold is only calibrated afterwards."""

@@ -1,4 +1,4 @@
-"""Fits the pool's few numbers, on samples that the encoder has not trained on."""
+"""Stage 2: fits the pooling's thresholds and weights on held-out samples."""
 
 import numpy as np
 import torch
@@ -16,22 +16,22 @@ _PRIOR = 0.01
 
 
 def fit_thresholds(
-    pooling: Pooling, table: FeatureTable, witness_share: float, familiar_share: float
+    pooling: Pooling, table: FeatureTable, support: float, familiar_share: float
 ) -> float:
     """Returns the novelty above which an object is `unknown`.
 
     Args:
-        witness_share: of the belief that a class's best view gives it.
+        support, familiar_share: see `Settings`.
     """
     alone = _own_class(table, table.clear.evidence.softmax(dim=-1))
     distance = _own_class(table, table.clear.distance)
     for label in table.labels.unique():
-        pooling.telling[label] = witness_share * alone[table.labels == label].amax(dim=1).median()
-    tells = alone >= pooling.telling[table.labels, None]
-    witnesses = distance[tells]
-    pooling.matching.copy_(table.clear.mismatch[tells].quantile(familiar_share).clamp(min=1e-3))
-    pooling.familiar.copy_(witnesses.quantile(familiar_share).clamp(min=1e-3))
-    return max(1.25, 1.1 * float(witnesses.quantile(0.999) / pooling.familiar))
+        pooling.min_support[label] = support * alone[table.labels == label].amax(dim=1).median()
+    supports = alone >= pooling.min_support[table.labels, None]
+    supporting = distance[supports]
+    pooling.matching.copy_(table.clear.mismatch[supports].quantile(familiar_share).clamp(min=1e-3))
+    pooling.familiar.copy_(supporting.quantile(familiar_share).clamp(min=1e-3))
+    return max(1.25, 1.1 * float(supporting.quantile(0.999) / pooling.familiar))
 
 
 def inseparable_pairs(table: FeatureTable, classes: list[str]) -> list[list[str]]:
@@ -61,7 +61,7 @@ def fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
     for _ in rollout:
         walk.append(table.read(*map(run.tensor, (rows, rollout.views, rng.random(_WALKS) < 0.3))))
         rollout.choose(grid.random_moves(rollout.views, rng))
-    parameters: list[Tensor] = [pooling.trust, pooling.mix]
+    parameters: list[Tensor] = [pooling.powers, pooling.mix]
     pooling.requires_grad_(False)
     for parameter in parameters:
         parameter.requires_grad_(True)

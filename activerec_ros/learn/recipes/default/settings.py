@@ -1,10 +1,10 @@
 """The default recipe's settings, and its choice between verifying parts and training a network."""
 
 from collections import Counter
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from activerec_ros.core.documents import Document
 from activerec_ros.core.errors import InputError
@@ -12,6 +12,7 @@ from activerec_ros.core.stopping import MOST_VIEWS
 from activerec_ros.data.store import ViewStore
 
 Disturbance = Literal["random", "adversary", "none"]
+Share = Annotated[float, Field(ge=0, le=1)]
 VERIFIER = "verifier"
 _SPECIMENS_OF_A_CATEGORY = 4
 _CAPTURED_SPECIMENS_OF_A_CATEGORY = 8
@@ -22,14 +23,59 @@ _LEAST_SIZE = 64
 
 
 class Settings(Document):
-    """config/recipes/default.yaml explains each."""
+    """Of the classifier. A verifier uses only `encoder` and `max_views`."""
 
-    encoder: str
-    max_views: int | None = Field(ge=1, le=MOST_VIEWS)
-    disturbance: Disturbance
-    familiar_share: float = Field(gt=0, le=1)
-    batch_size: int = Field(ge=16, multiple_of=4)
-    learning_rate: PositiveFloat
+    encoder: str = "auto"
+    """Or `verifier`, `small`, `wide`, or the name of a timm model."""
+    max_views: int | None = Field(None, ge=1, le=MOST_VIEWS)
+    """By default 8 for parts and 5 for categories. A verifier's depends on the rig."""
+    disturbance: Disturbance = "random"
+    """What makes moves fail in training. `none` also leaves every view uncovered."""
+
+    # Stage 1: the encoder.
+    batch_size: int = Field(64, ge=16, multiple_of=4)
+    """Pictures; twice as many for categories, unless the encoder is `small`."""
+    learning_rate: PositiveFloat = 0.05
+    """Muon's, for the convolutions of an encoder that is trained from scratch."""
+    adam_learning_rate: PositiveFloat = 2e-3
+    """For all its other weights, and for a pretrained encoder."""
+    occlusion: Share = 0.15
+    """The share of training pictures that are partly covered."""
+    uniform_views: Share = 0.4
+    """For parts: the share of views drawn at random. The rest are views that show the class."""
+    localization_weight: NonNegativeFloat = 0.3
+    """For parts: the weight of the loss for locating the detail that differs from a look-alike."""
+
+    # Stage 2: the fusion.
+    held_out: Share = 0.1
+    """The share of training objects, or placements, that is kept for fitting the fusion."""
+    familiar_share: float = Field(0.97, gt=0, le=1)
+    """Of held-out views that show their class. Less refuses more strangers, but looks longer."""
+    support: Share | None = None
+    """An answer needs one view that alone gives its class this share of the belief that the
+    class's best view gives. By default 0.7 for parts, since a view that leaves two of them open
+    gives 0.5, and 0.3 for categories, which have no single distinguishing feature."""
+
+    # Stage 3: the policy.
+    policy_batch_size: PositiveInt = 96
+    """Episodes."""
+    policy_views: int = Field(5, ge=1, le=MOST_VIEWS)
+    """The length of a training episode."""
+    policy_learning_rate: PositiveFloat = 0.02
+    """Muon's. Adam's is a fifth of it."""
+    policy_seconds: PositiveFloat = 90
+    """The most time that is kept back for this stage."""
+    discount: Share = 0.8
+    error_cost: NonNegativeFloat = 2.0
+    """The cost of a wrong belief at each step, where one more view costs 1."""
+    exploration: Share = 0.25
+    """The share of random moves."""
+    disturbed_episodes: Share = 0.3
+    """The share of episodes with faults."""
+    motor_failure: Share = 0.2
+    """In those, the share of moves that fail. The adversary disturbs twice as many."""
+    policy_occlusion: Share = 0.3
+    """In those, the share of views that are partly covered."""
 
 
 def uses_verifier(store: ViewStore, settings: Settings) -> bool:
