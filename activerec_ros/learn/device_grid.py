@@ -22,7 +22,7 @@ class DeviceGrid:
         return self._first[views] if previous is None else self._motions[previous, views]
 
     def uniform(self, rng: np.random.Generator, *shape: int) -> Tensor:
-        return upload(rng.random(shape, np.float32), self.device)
+        return upload(self.host.uniform(rng, *shape).astype(np.float32), self.device)
 
     def random_views(self, count: int, rng: np.random.Generator) -> Tensor:
         return upload(rng.integers(self.host.views, size=count), self.device)
