@@ -35,6 +35,8 @@ def register(commands: Any) -> None:
     rate = Setting("error_rate", 0.05, "most errors among confident answers", limits=(0.0001, 0.5))
     add_setting(parser, rate, metavar="P")
     add_setting(parser, SEED)
+    device = Setting("device", "auto", "cpu, cuda or cuda:N; auto takes a GPU if one works")
+    add_setting(parser, device)
     parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
     parser.set_defaults(run=run)
 
@@ -54,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.error_rate,
         arguments.seed,
         tuple(arguments.set),
+        arguments.device,
     )
     with locked(arguments.out) if leads() else nullcontext(), progress_bar() as report:
         manifest = train_bundle(

@@ -57,7 +57,7 @@ def train_classifier(
         store,
         Budget(seconds, options.episodes, started),
         np.random.default_rng(options.seed),
-        ProcessGroup(),
+        ProcessGroup(options.device),
         options.error_rate,
         out,
         checksum(f"{options} {recipe.settings} {store.manifest.model_dump_json()}".encode()),

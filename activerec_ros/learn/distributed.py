@@ -9,6 +9,8 @@ import torch
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from activerec_ros.learn.devices import choose_device
+
 
 class Dismissed(Exception):
     """Ends a helper, whose part is done."""
@@ -17,12 +19,9 @@ class Dismissed(Exception):
 class ProcessGroup:
     """Without `torchrun` it is one leader, and every method does nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "auto") -> None:
         self.size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
-        self.rank, self.device = 0, torch.device("cpu")
-        if torch.cuda.is_available():
-            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-            torch.cuda.set_device(self.device)
+        self.rank, self.device = 0, choose_device(device, self.size)
         if self.size > 1:
             # Imported later, as optimisers do, it would hold the group in its default arguments.
             # The group's threads would then outlive it, and could abort the process at exit.

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from activerec_ros.core.bundle import Bundle, BundleManifest
@@ -27,6 +27,8 @@ class TrainingOptions:
     seed: int = 0
     changes: tuple[str, ...] = ()
     """To the recipe's settings, each `key=value`."""
+    device: str = field(default="auto", repr=False)
+    """Left out of a run's fingerprint, so that it can be resumed on another device."""
 
 
 def leads() -> bool:

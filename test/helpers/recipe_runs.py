@@ -13,7 +13,7 @@ from activerec_ros.learn.run import Run
 
 def new_run(store, folder, episodes=1, device="cpu"):
     torch.manual_seed(0)
-    group, budget = ProcessGroup(), Budget(None, episodes, time.monotonic())
+    group, budget = ProcessGroup("cpu"), Budget(None, episodes, time.monotonic())
     group.device = torch.device(device)
     return Run(store, budget, np.random.default_rng(0), group, 0.05, folder, "")
 
