@@ -6,8 +6,10 @@ import pytest
 from commands import ACTIVEREC, activerec
 from std_msgs.msg import String
 
+from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import demo_bundle
 from activerec_ros.nodes.bringup.graph import Graph
+from activerec_ros.nodes.bringup.parameter_file import check_parameter_file
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,32 @@ from activerec_ros.nodes.bringup.graph import Graph
 def test_a_ros_that_cannot_work_is_refused_in_one_line(variables, message, command):
     result = activerec(*command, env=os.environ | variables)
     assert (result.returncode, message in result.stderr, result.stderr.count("\n")) == (1, True, 1)
+
+
+def test_a_malformed_parameter_file_is_refused_in_one_line(tmp_path):
+    (tmp_path / "params.yaml").write_text("timeout: 3\n")
+    result = activerec("sim", "--params-file", tmp_path / "params.yaml")
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert result.stderr.endswith("Cannot have a value before ros__parameters at line 1\n")
+
+
+@pytest.mark.parametrize(
+    ("node", "name", "message"),
+    [
+        ("/**/sim", "motor_falure", "unknown setting 'motor_falure': is it 'motor_failure'"),
+        ("/**", "time_out", "is it 'timeout'"),
+        ("/line/recogniser", "timeout", "unknown node 'recogniser': is it 'recognizer'"),
+        ("sim", "timeout", "timeout is a setting of recognizer, not of sim"),
+        ("sim", "network", "network is a setting of the command line"),
+    ],
+)
+def test_a_setting_that_ros_would_ignore_is_refused(tmp_path, node, name, message):
+    others = "/**/usb_cam: {ros__parameters: {timeout: 1}}\ncamera: {ros__parameters: {gain: 1}}\n"
+    (tmp_path / "params.yaml").write_text(others)
+    check_parameter_file(tmp_path / "params.yaml")
+    (tmp_path / "params.yaml").write_text(f"{others}{node}: {{ros__parameters: {{{name}: 1}}}}")
+    with pytest.raises(InputError, match=message):
+        check_parameter_file(tmp_path / "params.yaml")
 
 
 def test_a_users_dds_profile_is_kept_or_they_are_told(tmp_path, monkeypatch, caplog):

@@ -1,13 +1,17 @@
 """Starts ROS in this process."""
 
 import os
+import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from activerec_ros.core.errors import InputError
 from activerec_ros.nodes.bringup.network import require_middleware, use_network_of_parent
+from activerec_ros.nodes.bringup.parameter_file import check_parameter_file
 
 
 def start_ros(arguments: list[str]) -> None:
@@ -15,7 +19,14 @@ def start_ros(arguments: list[str]) -> None:
     require_middleware(os.environ["ACTIVEREC_NETWORK"], rclpy.get_rmw_implementation_identifier())
     if not (os.environ.get("ROS_LOG_DIR") or _can_log_at_home()):
         os.environ["ROS_LOG_DIR"] = tempfile.gettempdir()
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # as for a malformed parameter file
+        cause = re.sub(r"\s*, at \S+:\d+", "", str(error))  # places in ROS's own source
+        raise InputError(f"ROS cannot start: {' '.join(cause.split())}") from None
+    for option, value in pairwise(arguments):
+        if option == "--params-file":
+            check_parameter_file(Path(value))
 
 
 def _can_log_at_home() -> bool:
