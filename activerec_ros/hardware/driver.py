@@ -44,9 +44,11 @@ class Driver(ABC):
 
     Attributes:
         instruction: what a person has to do before `confirm` is called; mostly empty.
+        halt_seconds: a halt that takes longer has failed.
     """
 
     instruction = ""
+    halt_seconds = 2.5
 
     def __init__(self, grid: ViewGrid, settings: Motion) -> None:
         self.grid, self.settings = grid, settings

@@ -145,6 +145,10 @@ class Grbl(SerialDriver):
     def _locked(self) -> bool:
         return self._state != "Idle"
 
+    def _search_seconds(self) -> float:
+        travel = 1.5 * np.nan_to_num(self._per_axis(130), posinf=0).sum()
+        return float(60 * travel / (self._firmware.get("$25") or np.inf))
+
     def _start_move(self, words: str, change: np.ndarray, seconds: float) -> float:
         self._arrival = self.units + change, time.monotonic() + _START_SECONDS
         self._send(*self._hold(), f"$J=G21 G91 {words}")

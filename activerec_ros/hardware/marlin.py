@@ -1,7 +1,7 @@
 """Marlin.
 
-`M400` waits for arrival, but blocks all later commands, and most boards lack the parser that would
-let a stop past it. So it is sent only once the move should be over.
+`M400` waits for arrival, and holds up all later commands but the stops `M410` and `M112`.
+It is sent once the move should be over, since a board may say nothing until then.
 """
 
 import time
@@ -14,21 +14,17 @@ from activerec_ros.hardware.serial_driver import SILENCE_SECONDS, SerialDriver, 
 _IDLE_POLL_SECONDS = 0.5
 _BUSY_SECONDS = 30.0
 """Firmware built without `busy` messages is silent for all of a slow move."""
-_OPTIONAL = ("M115", "M84 S0", "M17", "M211 S0")
+_OPTIONAL = ("M84 S0", "M17", "M211 S0")
 
 
 class Marlin(SerialDriver):
+    halt_seconds = 4.0  # it stops at once, but takes 2 s to say so
     _due: float | None = None
     """When the move under way should be over."""
     _arriving = False
     _asked = 0.0
     _stops = 0
     """Those that have yet to be acknowledged."""
-
-    def advice(self) -> list[str]:
-        if self._capabilities.get("EMERGENCY_PARSER"):
-            return []
-        return ["Without EMERGENCY_PARSER, Marlin cannot stop homing or a move that runs late."]
 
     def _parse(self, line: str) -> Reply:
         return parse_marlin(line)
@@ -37,9 +33,8 @@ class Marlin(SerialDriver):
         self._write(b"\nM114\n")
 
     def _introduce(self) -> Steps:
-        self._capabilities: dict[str, float] = {}
         self._due, self._arriving, self._prepared, self._stops = None, False, False, 0
-        self._send("M115", "M400", "M114")
+        self._send("M400", "M114")
         return iter(())
 
     def _handle(self, reply: Reply) -> None:
@@ -52,8 +47,6 @@ class Marlin(SerialDriver):
         elif reply.kind == "ok":
             self._awaited = None
             self._arriving &= self._due is not None or bool(self._commands)
-        elif reply.kind == "setting":
-            self._capabilities |= reply.values
         elif reply.kind == "busy":
             self._expect_within(4 * SILENCE_SECONDS)
         elif reply.kind == "error" and self._awaited not in _OPTIONAL:  # an `ok` follows
@@ -87,6 +80,10 @@ class Marlin(SerialDriver):
 
     def _stop(self) -> bool:
         """It does not slow down first, so steps may be lost."""
+        if self._awaited and self._awaited.startswith("G28"):
+            self._write(b"M112\n")  # after M410, homing would go on with its next move
+            self.close()
+            return False
         self._write(b"M410\n")
         self._due, self._arriving, self._stops = None, False, self._stops + 1
         return False

@@ -14,8 +14,8 @@ _STALL_SECONDS = 0.5
 _SHORTEST_MOVE_SECONDS = 0.1
 _SLOWNESS, _GRACE_SECONDS = 3, 5.0
 """A move may take this many times as long as it should, and this much more."""
-_BRAKING_SECONDS, _STOPPED_SECONDS = 2.5, 0.15
-"""How long a halt may take, and how long the joints must then stand."""
+_STOPPED_SECONDS = 0.15
+"""How long the joints must stand after a halt."""
 
 
 @dataclass
@@ -125,7 +125,7 @@ class MotionController:
             raise
 
     def _brake(self) -> None:
-        self._braking = _Task(None, 0.0, time.monotonic() + _BRAKING_SECONDS)
+        self._braking = _Task(None, 0.0, time.monotonic() + self.driver.halt_seconds)
         try:
             self.driver.halt()
             self.halt_failure = ""
@@ -141,7 +141,7 @@ class MotionController:
         if stopped:
             self._braking, self.halt_failure = None, ""
         elif now > task.deadline and not self.halt_failure:
-            self.halt_failure = f"it still moves after {_BRAKING_SECONDS:g} s"
+            self.halt_failure = f"it still moves after {self.driver.halt_seconds:g} s"
 
     def _seconds_at_rest(self, task: _Task, now: float) -> float:
         """Negative while it moves."""

@@ -45,8 +45,6 @@ def parse_marlin(line: str) -> Reply:
         return Reply("alarm", line)
     if re.match(r"Error:|echo: ?(Unknown command|Home .*first)", line, re.IGNORECASE):
         return Reply("error", line)
-    if match := re.fullmatch(r"Cap:(\w+):([01])", line):
-        return Reply("setting", match[1], {match[1]: float(match[2])})
     if "busy:" in line:
         return Reply("busy")
     return Reply("reset" if line.endswith("start") and len(line) < 12 else "other")

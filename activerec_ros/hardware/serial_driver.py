@@ -16,11 +16,11 @@ from activerec_ros.hardware.driver import Driver, Reading, RigFault
 from activerec_ros.hardware.replies import Reply
 
 SILENCE_SECONDS = 2.0
-HOMING_SECONDS = 90.0
 MOST_TURNS = 100
 """Boards keep positions as float32, and cannot be made to forget whole turns."""
 _MOST_UNITS = 1e6
 """GRBL prints a position through an int32 of thousandths."""
+_HOMING_SECONDS = 90.0
 _BOOTLOADER_SECONDS = 2.5
 _BOOT_SECONDS = 8.0
 _KNOCK_SECONDS = 0.5
@@ -151,6 +151,10 @@ class SerialDriver(Driver):
     def _locked(self) -> bool:
         return False
 
+    def _search_seconds(self) -> float:
+        """The longest that the board may look for its switches in silence."""
+        return 0.0
+
     def _recover(self) -> Steps:
         """Before homing, ends any state in which the board would refuse that."""
         return iter(())
@@ -215,7 +219,7 @@ class SerialDriver(Driver):
                 return
         raise self._fault(
             f"no {self.settings.driver} controller with these axes answers at {self.settings.baud} "
-            "baud: check the port, driver, baud and axes in the rig file"
+            "baud: restart it, and check the port, driver, baud and axes in the rig file"
         )
 
     def _until(self, done: Callable[[], bool], seconds: float) -> Steps:
@@ -262,7 +266,8 @@ class SerialDriver(Driver):
         self._commands.extend(commands)
         if self._commands and self._awaited is None:
             self._awaited = self._commands.popleft()
-            self._expect_within(HOMING_SECONDS if self._homing else 2 * SILENCE_SECONDS)
+            homing = self._homing and _HOMING_SECONDS + self._search_seconds()
+            self._expect_within(homing or 2 * SILENCE_SECONDS)
             self._write(f"{self._awaited}\n".encode())
 
     def _expect_within(self, seconds: float) -> None:

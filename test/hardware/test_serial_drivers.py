@@ -57,7 +57,7 @@ def start_slow_move(controller, steppers):
 @both
 def test_nothing_moves_or_is_changed_until_asked_then_it_takes_the_short_way(connect, driver):
     controller, board, steppers = connect(driver)
-    assert set(board.firmware.heard) <= {"$$", "M114", "M115", "M400"}
+    assert set(board.firmware.heard) <= {"$$", "M114", "M400"}
     for view, angle in [(7, -45), (5, -135), (2, -270), (0, -360), (7, -405), (1, -315)]:
         assert go(controller, view) == view
         assert not steppers.moving
@@ -91,7 +91,8 @@ def test_a_halt_discards_the_move_and_keeps_holding(connect, driver):
     with pytest.raises(RigFault, match="busy"):
         controller.go(1)
     controller.halt()
-    until(lambda: controller.poll() is None and not (steppers.moving or controller.reading.moving))
+    until(lambda: controller.poll() is None and not controller.braking)
+    assert (controller.halt_failure, steppers.moving) == ("", False)
     assert steppers.actual[0] < 40
     assert board.firmware.holding
     with pytest.raises(RigFault, match="call the home service"):
@@ -168,6 +169,37 @@ def test_a_tilt_has_to_be_homed_and_switches_find_its_angle(connect, driver):
     assert steppers.actual == pytest.approx([45, 60, 0], abs=0.01)
 
 
+@both
+def test_a_halt_ends_the_search_for_a_switch(connect, driver):
+    def turn_away(firmware):
+        firmware.steppers.actual = np.array([300.0, 0, 0])
+        getattr(firmware, "settings", {}).update({22: 1})
+
+    controller, _, steppers = connect(driver, prepare=turn_away, homing="switches")
+    controller.home()
+    until(lambda: controller.poll() is None and steppers.moving)
+    controller.halt()
+    until(lambda: not steppers.moving)
+    assert steppers.actual[0] > 100
+    assert not controller.halt_failure
+
+
+def test_a_slow_search_for_a_switch_is_waited_for(connect, monkeypatch):
+    def belt_at_stock_speed(firmware):
+        firmware.steppers.actual = np.array([1400.0, 0, 0])
+        firmware.settings.update({22: 1, 25: 500, 130: 1440})
+
+    axes = {"turntable": {"letter": "X", "gear_ratio": 4}}
+    controller, _, steppers = connect(
+        "grbl", prepare=belt_at_stock_speed, kind=Grbl, homing="switches", axes=axes
+    )
+    controller.home()
+    until(lambda: controller.poll() is None and steppers.moving)
+    clock = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 150)
+    assert (controller.poll(), controller.reading.moving) == (None, True)
+
+
 def test_a_refused_command_names_the_cause(connect):
     controller, _, _ = connect("grbl", homing="switches")
     with pytest.raises(RigFault, match=r"error:5 .*set \$22=1"):
@@ -212,7 +244,7 @@ def test_a_move_that_waits_behind_a_hold_does_not_run_on_resume(connect):
         ("grbl", lambda fluidnc: fluidnc.settings.pop(1)),
         (
             "marlin",
-            lambda marlin: marlin.commands.difference_update({"M17", "M84", "M115", "M211"}),
+            lambda marlin: marlin.commands.difference_update({"M17", "M84", "M211"}),
         ),
     ],
 )

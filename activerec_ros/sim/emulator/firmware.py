@@ -31,7 +31,7 @@ class Firmware(ABC):
     def receive(self, data: bytes) -> None:
         for byte in data:
             if byte == ord("\n"):
-                self._queue.append(self._line.decode("latin-1").strip().upper())
+                self._queue_line(self._line.decode("latin-1").strip().upper())
                 self._line.clear()
                 self.tick()
             elif not self._real_time(byte):
@@ -39,7 +39,7 @@ class Firmware(ABC):
 
     def tick(self) -> None:
         self.steppers.advance()
-        if self._waiting and not self.steppers.moving:
+        if self._waiting and self._at_rest():
             if self._homing:
                 self.steppers.counted = np.zeros(len(_LETTERS))
             self._waiting = self._homing = False
@@ -69,17 +69,23 @@ class Firmware(ABC):
     def _real_time(self, byte: int) -> bool:
         return False
 
+    def _queue_line(self, line: str) -> None:
+        self._queue.append(line)
+
     def _reads_lines(self) -> bool:
         return not self._waiting
+
+    def _at_rest(self) -> bool:
+        return not self.steppers.moving
 
     def _abandon(self) -> None:
         self.steppers.stop_dead()
         self._queue.clear()
         self._waiting = self._homing = False
 
-    def _start_homing(self) -> None:
+    def _start_homing(self, speed: float = _HOMING_SPEED) -> None:
         self._waiting = self._homing = True
-        self.steppers.start(-self.steppers.actual, _HOMING_SPEED, _ACCELERATION)
+        self.steppers.start(-self.steppers.actual, speed, _ACCELERATION)
 
     def _say(self, *lines: str) -> None:
         self.said += "".join(f"{line}\r\n" for line in lines).encode()
@@ -102,7 +108,7 @@ class GrblHal(Firmware):
 
     def __init__(self) -> None:
         super().__init__()
-        self.settings = {1: 25.0, 10: 511.0, 13: 0.0, 22: 0.0}
+        self.settings = {1: 25.0, 10: 511.0, 13: 0.0, 22: 0.0, 25: 60 * _HOMING_SPEED}
         self.settings |= {110 + axis: 60_000.0 for axis in range(len(_LETTERS))}
         self.settings |= {120 + axis: _ACCELERATION for axis in range(len(_LETTERS))}
         self.settings |= {130 + axis: 200.0 for axis in range(len(_LETTERS))}
@@ -192,7 +198,7 @@ class GrblHal(Firmware):
             if not self.settings[22]:
                 return 5
             self._alarm = 0
-            self._start_homing()
+            self._start_homing(self.settings[25] / 60)
         elif (match := re.fullmatch(r"\$(\d+)=([\d.]+)", line)) and int(match[1]) in self.settings:
             self.settings[int(match[1])] = float(match[2])
         else:
@@ -217,7 +223,8 @@ class Grbl(GrblHal):
 
 
 class Marlin(Firmware):
-    """Built without the emergency parser, as most are: nothing gets past a waiting `M400`.
+    """Built without the emergency parser, as most are: it obeys `M410` on receipt, and again in
+    its turn. Each time takes a second. Homing goes on in spite of it.
 
     Attributes:
         commands: those that it was built with.
@@ -226,9 +233,9 @@ class Marlin(Firmware):
     def __init__(self) -> None:
         super().__init__()
         self._target = np.zeros(len(_LETTERS))
-        self.commands = {"G1", "G28", "G91", "M17", "M84", "M114", "M115", "M211", "M400", "M410"}
+        self.commands = {"G1", "G28", "G91", "M17", "M84", "M114", "M211", "M400", "M410"}
         self._killed = self._holding = False
-        self._end_stops, self._reminded = True, 0.0
+        self._end_stops, self._reminded, self._stopping_until = True, 0.0, 0.0
 
     @property
     def holding(self) -> bool:
@@ -243,7 +250,8 @@ class Marlin(Firmware):
         super().restart()
         self._target = np.zeros(len(_LETTERS))
         self._killed, self._holding, self._end_stops = False, False, True
-        self._say("start", "echo:Marlin 2.1.2")
+        self._stopping_until = 0.0
+        self._say("start", "Marlin 2.1.2.4")
 
     def tick(self) -> None:
         super().tick()
@@ -252,6 +260,21 @@ class Marlin(Firmware):
         elif time.monotonic() - self._reminded > 2:
             self._reminded = time.monotonic()
             self._say("echo:busy: processing")
+
+    def _queue_line(self, line: str) -> None:
+        if line == "M112":
+            self.alarm()
+        elif line == "M410" and not self._homing:
+            self._quick_stop()
+        super()._queue_line(line)
+
+    def _at_rest(self) -> bool:
+        return super()._at_rest() and time.monotonic() > self._stopping_until
+
+    def _quick_stop(self) -> None:
+        self.steppers.stop_dead()
+        self._target = self.steppers.counted
+        self._stopping_until = max(self._stopping_until, time.monotonic()) + 1
 
     def _execute(self, line: str) -> None:
         if self._killed or not line:
@@ -270,12 +293,9 @@ class Marlin(Firmware):
         elif code == "M114":  # the commanded position, not the reached one
             words = (f"{a}:{unit:.2f}" for a, unit in zip(_LETTERS, self._target, strict=True))
             self._say(f"{' '.join(words)} E:0.00 Count X:0 Y:0 Z:0")
-        elif code == "M115":
-            self._say("FIRMWARE_NAME:Marlin 2.1.2 PROTOCOL_VERSION:1.0", "Cap:EMERGENCY_PARSER:0")
         elif code == "M410":
-            steppers.stop_dead()
-            self._target = steppers.counted
-        self._waiting |= code == "M400"
+            self._quick_stop()
+        self._waiting |= code in ("M400", "M410")
         self._holding |= line == "M84 S0"
         self._end_stops &= line != "M211 S0"
         if not self._waiting:
