@@ -17,7 +17,7 @@ demo: .venv/demo.done
 	$(BIN)/activerec sim --monitor $(ARGS)
 
 test: .venv/setup.done
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 test-kilted: .venv-kilted/setup.done
 	.venv-kilted/bin/python -m pytest $(ROS_TESTS) $(ARGS)

@@ -87,6 +87,7 @@ setup(
             "playwright",
             "psutil",
             "pytest",
+            "pytest-xdist",
         ],
         "dev": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-pyserial"],
     },

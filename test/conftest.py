@@ -12,6 +12,25 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 os.environ.update(network_environment("local"))
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)  # away from anything else that is running
+os.environ["OMP_NUM_THREADS"] = "1"  # torch's threads slow sharply when they share cores
+_COMPUTING_FOLDERS = {"core", "data", "evaluate", "gym", "learn", "parts", "report", "sim"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Makes two groups for `make test` to run side by side: tests that only compute, and tests
+    that mostly wait for nodes and motors. Each group keeps its own trained bundles."""
+    for item in items:
+        computes = item.path.parent.name in _COMPUTING_FOLDERS
+        waits = not computes or item.get_closest_marker("real_time")
+        item.add_marker(pytest.mark.xdist_group("waiting" if waits else "computing"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Computing yields the cores to the other group, whose tests have deadlines."""
+    if item.nodeid.endswith("@computing"):
+        os.setpriority(os.PRIO_PROCESS, 0, 19)
 
 
 @pytest.fixture(scope="session")

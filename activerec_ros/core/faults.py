@@ -41,7 +41,7 @@ class MoveTables(Protocol[Indices]):
 
 @dataclass(frozen=True)
 class Positions(Generic[Indices]):
-    """Where the rig is in a batch of episodes. The two part ways after an unreported failure."""
+    """Where the rig is in a batch of episodes. The two differ after an unreported failure."""
 
     true: Indices
     reported: Indices

@@ -1,4 +1,4 @@
-"""Writes files so that nothing is lost or replaced unasked."""
+"""Atomic writes, folder locks, and checks that no existing output is overwritten."""
 
 import fcntl
 import os

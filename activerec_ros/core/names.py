@@ -1,4 +1,4 @@
-"""One spelling for each name."""
+"""Unicode normalisation of labels and file names."""
 
 import unicodedata
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.features import MOST_FEATURES, features_as_picture, picture_side
+from activerec_ros.core.features import MOST_FEATURES, FeatureVectors
 from activerec_ros.core.listing import ClassFile, find_class_files
 from activerec_ros.core.rig import Rig
 from activerec_ros.data.importing import (
@@ -35,17 +35,18 @@ def import_features(source: Path, out: Destination, rig: Rig, seed: int = 0) -> 
         with suppress(InputError):
             lengths[_read(file.path, rig).shape[1]] += 1
     length = lengths.most_common()[0][0] if lengths else _read(files[0].path, rig).shape[1]
-    manifest = StoreManifest.for_photographs(rig, picture_side(length), job, features=length)
+    vectors = FeatureVectors(length)
+    manifest = StoreManifest.for_photographs(rig, vectors.side, job, features=length)
     plan = plan_samples(files, 1, lambda _: None, seed)
-    return fill_store(out, manifest, plan, partial(_pack, rig=rig, length=length))
+    return fill_store(out, manifest, plan, partial(_pack, rig=rig, vectors=vectors))
 
 
-def _pack(batch: Batch[ClassFile], rig: Rig, length: int) -> Blocks:
+def _pack(batch: Batch[ClassFile], rig: Rig, vectors: FeatureVectors) -> Blocks:
     features = _read(batch.file.path, rig)
-    if features.shape[1] != length:
+    if features.shape[1] != (length := vectors.length):
         raise InputError(f"{batch} has {features.shape[1]} features, and the others have {length}")
     try:
-        return Blocks(features_as_picture(features[None]))
+        return Blocks(vectors.pack(features[None]))
     except InputError as error:
         raise InputError(f"{batch}: {error}") from None
 

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from activerec_ros.core.documents import Document, member, read_manifest
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.features import MOST_FEATURES
+from activerec_ros.core.features import MOST_FEATURES, FeatureVectors
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.listing import Split
 from activerec_ros.core.names import composed
@@ -64,7 +64,7 @@ class StoreManifest(Document):
     scenes: bool = False
     """The camera looks outwards, at places and not at objects."""
     features: int | None = Field(None, ge=1, le=MOST_FEATURES)
-    """Each picture is really this many numbers; see `core.features`."""
+    """The length of each view, if the views are `FeatureVectors`."""
     samples: list[Sample] = []
 
     @field_validator("samples")
@@ -91,7 +91,11 @@ class StoreManifest(Document):
 
 
 class ViewStore:
-    """Read-only access, by sample and view."""
+    """Read-only access, by sample and view.
+
+    Attributes:
+        vectors: None unless the views are feature vectors.
+    """
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
@@ -100,6 +104,8 @@ class ViewStore:
             raise InputError(f"{folder} is incomplete: run its `activerec dataset` command again")
         self.samples = self.manifest.samples
         self.grid = ViewGrid(self.manifest.rig)
+        length = self.manifest.features
+        self.vectors = FeatureVectors(length) if length else None
         if not self.samples:
             raise InputError(f"{folder} has no samples yet")
         kept = np.array([sample.split != "removed" for sample in self.samples])

@@ -15,7 +15,7 @@ from activerec_ros.evaluate.episodes import Endings, Episodes
 RISK = 0.1
 """The chance that a certificate is wrong."""
 _CAUTION = 5
-"""Without a certificate, an answer's doubt must be this many times below the rate."""
+"""Without a certificate, one minus the confidence must be this many times below the rate."""
 
 
 def units_needed(error_rate: float) -> int:
@@ -24,8 +24,11 @@ def units_needed(error_rate: float) -> int:
 
 
 def most_doubt(error_rate: float) -> float:
-    """No single answer may be much riskier than the rate, however many easy objects would make up
-    for it. This also leaves a margin for objects that are harder than the held-out ones."""
+    """One minus the lowest threshold that calibration may choose.
+
+    The rate is a mean, so many easy objects could make up for a few very risky answers. This limit
+    rules those out, and leaves a margin for objects that are harder than the held-out ones.
+    """
     return min(2 * error_rate, 0.4)
 
 

@@ -10,13 +10,13 @@ from activerec_ros.core.networks import Networks, best_moves
 from activerec_ros.core.rollout import Rollout
 
 SAME_DIRECTION = 0.999
-"""The least cosine."""
+"""Two directions count as the same if their cosine is above this."""
 _COARSE = np.radians(22.5)
 
 
 @dataclass(frozen=True)
 class Situation:
-    """What a batch of episodes knows."""
+    """What a mover may use to choose the next moves of a batch of episodes."""
 
     grid: ViewGrid
     path: np.ndarray
@@ -54,7 +54,7 @@ def largest(now: Situation) -> np.ndarray:
 def plan(
     mover: Mover, grid: ViewGrid, starts: np.ndarray, views: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """(B, views - 1): the moves of one that does not look at the pictures."""
+    """(B, views - 1): all the moves of a mover that does not use the pictures."""
     rollout, moves = Rollout(grid, starts, views - 1, rng), np.zeros((len(starts), views - 1), int)
     for step in rollout:
         moves[:, step] = mover(Situation(grid, np.column_stack(rollout.path), rng))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 log = logging.getLogger(__name__)
 _LEAST_SECONDS = 2.0
-"""Stages size their work by the time left, and none can do with no work at all."""
+"""A stage gets this much even when the time is up, since it has to take at least one step."""
 
 
 @dataclass

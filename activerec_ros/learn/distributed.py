@@ -13,7 +13,7 @@ from activerec_ros.learn.devices import choose_device
 
 
 class Dismissed(Exception):
-    """Ends a helper, whose part is done."""
+    """Raised in every process but the leading one, once the shared stages are over."""
 
 
 class ProcessGroup:

@@ -15,7 +15,7 @@ from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run
 
 _POINTS = 20
-"""On each curve of a stage."""
+"""How often a stage validates and logs."""
 _CHECKPOINT_SECONDS = 30
 _VALIDATION_SHARE, _VALIDATION_EPISODES = 0.2, (32, 4096)
 
@@ -100,7 +100,7 @@ def _validate_and_log(run: Run, course: Course, state: dict[str, Any], trained: 
                 int(np.clip(_VALIDATION_SHARE * trained, *_VALIDATION_EPISODES))
             )
         measures["accuracy/validation"] = score
-        # Early scores are too noisy to win on luck.
+        # Early scores are noisy, so only the second half of a stage can be the best.
         if course.keeps_best and score >= state["score"] and state["progress"] > 0.5:
             state |= {"score": score, "best": copy.deepcopy(course.learner.state_dict())}
     run.metrics.write(measures)

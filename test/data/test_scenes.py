@@ -15,7 +15,6 @@ from activerec_ros.data.importing import Destination
 from activerec_ros.data.panorama_import import PanoramaSettings, import_panoramas
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.episodes import run_episodes
-from activerec_ros.learn.components.trunks import FeatureTrunk
 
 RIG = load_rig("panorama")
 
@@ -58,6 +57,7 @@ def test_sun360s_folders_give_the_classes_and_an_ordinary_photograph_is_named(tm
     assert "holiday.jpg is 64 by 48 pixels" in message
 
 
+@pytest.mark.real_time
 def test_places_are_learned_on_frozen_features_and_replayed_through_the_nodes(tmp_path):
     rng, store = np.random.default_rng(0), tmp_path / "store"
     for name, grain in {"coarse": 8, "fine": 64}.items():
@@ -102,10 +102,11 @@ def arrays(tmp_path_factory):
 
 def test_features_come_out_as_they_went_in(arrays):
     features = np.random.default_rng(0).normal(size=(9, 500)) * np.geomspace(1e-7, 1e4, 500)
-    unpacked = FeatureTrunk(arrays)._unpack(torch.tensor(features_as_picture(features)).float())
+    unpacked = arrays.vectors.unpack(torch.tensor(features_as_picture(features)).float())
     np.testing.assert_array_equal(unpacked, features.astype(np.float16))
 
 
+@pytest.mark.real_time
 def test_own_features_run_through_the_nodes(arrays, tmp_path):
     options = "--out", tmp_path, "--recipe", "paper", "--episodes", 600
     assert activerec("train", arrays.folder, *options).returncode == 0

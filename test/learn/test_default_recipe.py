@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 from toy import MARKS, SIDES, toy_picture, write_toy_store
@@ -6,6 +7,7 @@ from toy import MARKS, SIDES, toy_picture, write_toy_store
 from activerec_ros import Agent
 from activerec_ros.core.faults import FaultRates
 from activerec_ros.evaluate.scores import evaluate
+from activerec_ros.learn.components.trunks import make_trunk
 from activerec_ros.learn.recipes.default.encoder import CONTEXT, Reading
 from activerec_ros.learn.recipes.default.pooling import FAMILIAR, Pooling
 from activerec_ros.learn.training import TrainingOptions, train_bundle
@@ -133,7 +135,10 @@ def test_categories_are_learned_from_scratch_and_by_fine_tuning(
 
 
 def test_a_frozen_transformer_ends_up_inside_the_bundle(tmp_path):
-    agent = category_agent(tmp_path, "vit_small_patch14_dinov2.lvd142m", episodes=6)
+    name = "vit_small_patch14_dinov2.lvd142m"
+    agent = category_agent(tmp_path, name, episodes=6)
     assert (tmp_path / "bundle" / "encoder.onnx").stat().st_size > 80e6
-    prediction, _ = agent.observe(toy_picture(MARKS["red"], 0, np.random.default_rng(1)))
-    assert 0.25 <= prediction.confidence <= 1
+    shipped = onnx.load(tmp_path / "bundle" / "encoder.onnx").graph.initializer
+    pretrained = make_trunk(name).net.patch_embed.proj.weight.numpy()
+    assert any(np.array_equal(onnx.numpy_helper.to_array(tensor), pretrained) for tensor in shipped)
+    assert agent.observe(toy_picture(MARKS["red"], 0, np.random.default_rng(1)))[0].views == 1

@@ -103,8 +103,8 @@ def test_a_disturbed_move_never_leaves_the_move_window(window, widest):
     views, moves = (indices.repeat(20) for indices in np.nonzero(grid.legal))
     adversary = Adversary(DeviceGrid(grid, torch.device("cpu")), 4, window)
     memory = 20 * torch.randn(len(views), adversary.gru.hidden_size)  # strong preferences
-    disturbed, choice = adversary.disturb(memory, torch.tensor(views), torch.tensor(moves))
-    disturbed, log_p = disturbed.numpy(), choice.log_p(choice.drawn)
+    disturbed, log_p, _ = adversary.disturb(memory, torch.tensor(views), torch.tensor(moves))
+    disturbed = disturbed.numpy()
     assert (disturbed >= 0).all()
     assert grid.legal[views, disturbed].all()
     assert np.abs(grid.steps[disturbed] - grid.steps[moves]).max() == widest

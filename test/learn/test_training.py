@@ -70,6 +70,7 @@ def test_a_refused_setting_leaves_the_folder_free(toy_store, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.real_time
 def test_the_commands_train_for_minutes_and_score(toy_store, tmp_path):
     result = activerec("train", toy_store.folder, "--out", tmp_path / "bundle", "--minutes", 0.5)
     assert result.returncode == 0, result.stderr

@@ -23,7 +23,7 @@ class Encoder(nn.Module):
         if name == "auto":
             name, frozen = (_SCENE_ENCODER, True) if manifest.scenes else (CONVOLUTIONS, False)
         body: nn.Module
-        if manifest.features:
+        if store.vectors:
             name, body, frozen, pixels = "features", _Pooled(FeatureTrunk(store)), True, None
         elif name == CONVOLUTIONS:
             body, frozen, pixels = _Convolutions(), False, pixels or _PAPERS_PIXELS

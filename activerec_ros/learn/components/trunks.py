@@ -105,7 +105,7 @@ class PretrainedTrunk(nn.Module):
 
 
 class FeatureTrunk(nn.Module):
-    """Unpacks the pictures of `core.features`, and standardises them."""
+    """Unpacks a store's `FeatureVectors`, and standardises them."""
 
     frozen = True
     mean: Tensor
@@ -113,10 +113,10 @@ class FeatureTrunk(nn.Module):
 
     def __init__(self, store: ViewStore) -> None:
         super().__init__()
-        assert store.manifest.features
-        self._length, training = store.manifest.features, store.split("train")
+        assert store.vectors
+        self._vectors, training = store.vectors, store.split("train")
         some = store.blocks[training[:: 1 + len(training) * store.grid.views // _VIEWS_TO_SCALE_BY]]
-        features = self._unpack(torch.as_tensor(some).flatten(0, 1).float())
+        features = self._vectors.unpack(torch.as_tensor(some).flatten(0, 1).float())
         deviation = features.std(dim=0, correction=0)
         self.register_buffer("mean", features.mean(dim=0))
         self.register_buffer("deviation", (deviation + 0.1 * deviation.mean()).clamp(min=1e-6))
@@ -125,16 +125,8 @@ class FeatureTrunk(nn.Module):
         return []
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        features = self._unpack((255 * images).round().permute(0, 2, 3, 1))
+        features = self._vectors.unpack((255 * images).round().permute(0, 2, 3, 1))
         return [((features - self.mean) / self.deviation).clamp(-8, 8)[..., None, None]] * 2
-
-    def _unpack(self, pictures: Tensor) -> Tensor:
-        """By arithmetic, since ONNX cannot reinterpret bytes."""
-        low, high = pictures.flatten(1)[:, : 2 * self._length].unflatten(1, (-1, 2)).unbind(2)
-        negative = (high / 128).floor()
-        exponent = ((high - 128 * negative) / 4).floor()
-        mantissa = 256 * (high - 128 * negative - 4 * exponent) + low + 1024 * exponent.sign()
-        return (1 - 2 * negative) * mantissa * 2 ** (exponent.clamp(min=1) - 25)
 
 
 Trunk = ScratchTrunk | PretrainedTrunk | FeatureTrunk

@@ -23,7 +23,7 @@ Batches = Iterable[tuple[Tensor, Tensor]]
 
 
 class Reading(NamedTuple):
-    """A feature vector, taken apart."""
+    """The parts of the encoder's output."""
 
     evidence: Tensor
     """(..., classes) log-odds against the view's best guess."""
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 
 
 class Description(NamedTuple):
-    """What a reader makes of images."""
+    """The output of a `TrunkReader`."""
 
     logits: Tensor
     """(B, classes + 1); the last is for an empty scene."""

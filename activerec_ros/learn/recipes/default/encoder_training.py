@@ -121,7 +121,7 @@ class ViewTraining:
             others = run.store.pictures(twins, views)
             differences = run.tensor(np.maximum(pictures, others) - np.minimum(pictures, others))
             differences = differences.amax(dim=3)[:, None].float()
-        if run.store.manifest.features:  # no pictures, so there is nothing to cover or to warp
+        if run.store.vectors:  # no pictures, so there is nothing to cover or to warp
             return to_channels(run.tensor(pictures)), None
         occlusion = 0 if self._settings.disturbance == "none" else self._settings.occlusion
         covered = np.flatnonzero(run.rng.random(len(rows)) < occlusion)

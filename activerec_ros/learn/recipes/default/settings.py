@@ -80,7 +80,7 @@ class Settings(Document):
 
 def uses_verifier(store: ViewStore, settings: Settings) -> bool:
     if settings.encoder in (VERIFIER, "patches"):
-        if store.manifest.scenes or store.manifest.features:
+        if store.manifest.scenes or store.vectors:
             raise InputError(f"the {VERIFIER} needs pictures of objects: leave `encoder` at auto")
         return True
     if settings.encoder != "auto" or not holds_parts(store):
@@ -94,7 +94,7 @@ def uses_verifier(store: ViewStore, settings: Settings) -> bool:
 
 def holds_parts(store: ViewStore) -> bool:
     """Only whole samples count, so that a logged episode never changes the method."""
-    if store.manifest.scenes or store.manifest.features:
+    if store.manifest.scenes or store.vectors:
         return False
     training = [store.samples[i] for i in store.split("train")]
     real = {sample.label for sample in training if sample.source != "render"}

@@ -61,7 +61,7 @@ def train(run: Run, settings: Settings) -> Trained:
     later = _LATER_SHARE[parts] * budget.seconds_left
     affordable = budget.episodes or _ENCODING_SHARE * later / per_picture
     table_views = int(min(affordable, _MOST_TABLE_VIEWS))
-    disturbed = settings.disturbance != "none" and not store.manifest.features
+    disturbed = settings.disturbance != "none" and not store.vectors
 
     # 1. The encoder.
     samples = np.concatenate([fitting, store.glimpses()])
@@ -119,7 +119,7 @@ def _hold_out(store: ViewStore, share: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _choose_trunk(run: Run, name: str, parts: bool) -> tuple[str, Trunk]:
     store, seconds = run.store, run.budget.seconds
-    if store.manifest.features:
+    if store.vectors:
         return "features", FeatureTrunk(store)
     if name != "auto":
         return name, make_trunk(name)

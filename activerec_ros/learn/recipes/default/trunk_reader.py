@@ -15,7 +15,7 @@ _SPOT_SHARPNESS = 2.0
 
 class TrunkReader(nn.Module):
     def __init__(self, trunk: Trunk, size: int, classes: int, parts: bool) -> None:
-        """Of parts it points out the telling detail; of categories it gives an embedding."""
+        """For parts it locates the detail that differs; for categories it gives an embedding."""
         super().__init__()
         self.trunk, self.classes, self.points = trunk, classes, parts
         with torch.no_grad():
@@ -51,6 +51,6 @@ class TrunkReader(nn.Module):
 
 
 def _pooled(features: Tensor) -> Tensor:
-    """The maximum keeps a small detail that the mean would drown."""
+    """Mean and max pooling. The maximum keeps a small detail that the mean would average out."""
     strongest = functional.max_pool2d(features, features.shape[2:]).flatten(1)
     return torch.cat([features.mean(dim=(2, 3)), strongest], dim=1).float()
