@@ -71,9 +71,17 @@ class Agent:
         """`simulated` lets a bundle that has seen only renders give labels."""
         return cls(Bundle(bundle), trusted=simulated or None, quick=quick)
 
-    def reset(self) -> None:
-        """Forgets the object. Call it before each new one."""
-        self._episode = self.bundle.recognizer.start(self._rule, self._quick)
+    def reset(self, expect: str | None = None) -> None:
+        """Forgets the object. Call it before each new one.
+
+        Args:
+            expect: the label that it should have. The views that verify it then come first.
+        """
+        classes = self.bundle.manifest.classes
+        if expect is not None and expect not in classes:
+            raise InputError(f"this bundle has not been taught {expect!r}")
+        number = None if expect is None else classes.index(expect)
+        self._episode = self.bundle.recognizer.start(self._rule, self._quick, number)
         self.state = np.zeros((1, self.bundle.state_size), np.float32)
         self.prediction = Prediction()
         self._expected_view = self.grid.home

@@ -49,4 +49,5 @@ class Episode(Protocol):
 
 
 class Recognizer(Protocol):
-    def start(self, rule: StopRule, quick: bool) -> Episode: ...
+    def start(self, rule: StopRule, quick: bool, expect: int | None = None) -> Episode:
+        """`expect` is the number of a class to verify. It may steer the moves, never the label."""

@@ -11,7 +11,7 @@ GRAPHS = {
     "fusion": (["feature", "move", "state"], ["belief", "novelty", "next_state"]),
     "policy": (["state", "legal"], ["scores"]),
     "describe": (["picture"], ["features", "descriptor", "blocked"]),
-    "compare": (["seen", "taught"], ["logits", "flow", "growth"]),
+    "compare": (["seen", "taught"], ["logits", "flow"]),
 }
 """The names of each graph's inputs and outputs."""
 

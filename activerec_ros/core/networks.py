@@ -69,7 +69,7 @@ class Classifier:
     def __init__(self, networks: Networks, grid: ViewGrid) -> None:
         self.networks, self.grid = networks, grid
 
-    def start(self, rule: StopRule, quick: bool) -> "Classification":
+    def start(self, rule: StopRule, quick: bool, expect: int | None = None) -> "Classification":
         return Classification(self, rule)
 
 

@@ -20,9 +20,11 @@ _CONFIRMING_LOOKS = 2
 class Inspection:
     """Implements `Episode`."""
 
-    def __init__(self, library: Library, sides: Sides, max_views: int, quick: bool) -> None:
+    def __init__(
+        self, library: Library, sides: Sides, max_views: int, quick: bool, expect: int | None
+    ) -> None:
         self._library, self._sides, self._max_views, self._quick = library, sides, max_views, quick
-        self._matcher = Matcher(library)
+        self._matcher, self._expect = Matcher(library), expect
         self._pictures: list[np.ndarray] = []
         self._best: Match | None = None
 
@@ -75,7 +77,7 @@ class Inspection:
 
     def _gains(self, evidence: "Evidence", here: int) -> np.ndarray:
         """(V,) what a look from each view is worth."""
-        telling = evidence.telling_gains()
+        telling = evidence.telling_gains(self._expect)
         gains = self._sides.gains(evidence.unseen, here) * (0.15 if self._quick else 0.5)
         if not self._quick:
             telling = np.maximum(telling, evidence.unchecked_features())
@@ -131,22 +133,22 @@ class Evidence:
         nearest = self._to_views[self.open_doubts].min(axis=0, initial=np.pi)
         return self.fresh * (nearest <= self._sides.second_look) * (2 - nearest / np.pi)
 
-    def telling_gains(self) -> np.ndarray:
-        """(V,) the share of the rivals that each fresh view should settle."""
-        gains = np.zeros(len(self.fresh))
-        for rival in self.rivals:
-            for match, other in [(self._best, rival), (rival, self._best)]:
+    def telling_gains(self, expect: int | None = None) -> np.ndarray:
+        """(V,) the share of the open questions that each fresh view should settle. They are about
+        the expected part while it may be the one, and otherwise about the best match."""
+        candidates, gains = [self._best, *self.rivals], np.zeros(len(self.fresh))
+        focus = next((match for match in candidates if match.part == expect), self._best)
+        for rival in (match for match in candidates if match is not focus):
+            for match, other in [(focus, rival), (rival, focus)]:
                 logits = self._telling(match, self._library.labels[other.part])
                 if logits is not None:
-                    gains += (logits.clip(0, SETTINGS.certain) / SETTINGS.certain) / (
-                        2 * len(self.rivals)
-                    )
+                    gains += (logits / SETTINGS.certain).clip(0, 1) / (2 * len(self.rivals))
         return gains * self.fresh
 
     def unchecked_features(self) -> np.ndarray:
         """(V,) untaught variants tend to differ where the taught ones do, so each such place
         needs a good look. This is the share of the unchecked places that each view shows well."""
-        seen = (self._to_views[self._matched] < STEP).any(axis=0)
+        seen: Any = (self._to_views[self._matched] < STEP).any(axis=0)
         wanted = []
         for label in self._library.rings[self._best.ring].telling:
             logits = self._telling(self._best, label)

@@ -14,8 +14,6 @@ SHIPPED = Path(__file__).with_name("weights")
 FILES = ("describe.onnx", "compare.onnx")
 FEATURES, CELLS = (24, 56, 56), (28, 28)
 _SIZE, _FULL_MASK = 224, 16
-_SIZE_SLOPE = 12
-"""The logit of a size that is off by twice the tolerance."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +69,9 @@ class Networks:
 
     def compare(self, seen: np.ndarray, taught: np.ndarray, varies: np.ndarray) -> Comparison:
         """`varies` has CELLS over the taught picture, and is 1 where no difference counts."""
-        difference, flow, growth = self._compare.run(seen, taught)
+        difference, flow = self._compare.run(seen, taught)
         if varies.any():
             x, y = (flow + 1) * (CELLS[0] / 2) - 0.5
             excused = cv2.remap(varies.astype(np.uint8), x, y, cv2.INTER_NEAREST) > 0
             difference = np.where(excused, difference.min(), difference)
-        # Alignment hides a change of size, and the comparator sees only small windows.
-        excess = np.max(np.abs(growth) / SETTINGS.size_tolerance) - 1
-        on_part = 2 * seen[0, ::2, ::2] > _FULL_MASK
-        return Comparison(
-            np.maximum(difference, np.where(on_part, _SIZE_SLOPE * excess, difference))
-        )
+        return Comparison(difference)

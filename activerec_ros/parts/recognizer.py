@@ -26,10 +26,10 @@ class Verifier:
         self._sides = Sides(bundle.grid)
         self._views_needed = self._sides.views_needed()
 
-    def start(self, rule: StopRule, quick: bool) -> Inspection:
+    def start(self, rule: StopRule, quick: bool, expect: int | None = None) -> Inspection:
         if not quick and rule.max_views < self._views_needed:
             raise InputError(
                 f"seeing every side of a part takes {self._views_needed} views on this rig, but "
                 f"the view limit is {rule.max_views}: raise it, or add --quick"
             )
-        return Inspection(self.library, self._sides, rule.max_views, quick)
+        return Inspection(self.library, self._sides, rule.max_views, quick, expect)

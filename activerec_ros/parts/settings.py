@@ -17,8 +17,6 @@ class Settings:
     harmless: float = -0.5
     most_cost: float = 12.0
     """A view costs what each place's logit is above `harmless`, up to this in all."""
-    size_tolerance: tuple[float, float] = (0.16, 0.11)
-    """The log of the ratio of widths, and of heights, that gives a logit of zero."""
     slip_cost: float = 6.0
     """Of supposing that a move ended elsewhere than reported."""
     pose_cost: float = 8.0

@@ -14,7 +14,7 @@ from activerec_ros.parts.placements import Shots
 from activerec_ros.parts.poses import STEP
 from activerec_ros.parts.settings import SETTINGS
 
-_SAMPLED_VIEWS = 12
+_SAMPLED_VIEWS, _FIRST_COMPARED = 12, 4
 _COMPARED_SPACING = np.radians(14)
 _SPECIMENS_COMPARED, _YAWS_TRIED = 2, 4
 
@@ -94,13 +94,17 @@ def _learn_variation(ring: _Views, others: list[tuple[_Views, Library]]) -> None
 
 
 def _match(
-    library: Library, rings: np.ndarray, angles: np.ndarray, sights: list[Sight]
+    library: Library,
+    rings: np.ndarray,
+    angles: np.ndarray,
+    sights: list[Sight],
+    yaws: int = _YAWS_TRIED,
 ) -> tuple[Match, list[np.ndarray]]:
     """The ring and yaw at which views at exactly these angles fit best, and how each differs."""
     matcher = Matcher(library, rings, slip=np.inf)
     for sight, pose in zip(sights, library.poses.at(angles), strict=True):
         matcher.add(sight, pose)
-    matcher.keep_likeliest(_YAWS_TRIED)
+    matcher.keep_likeliest(yaws)
     (match, *_), _ = matcher.search(0)
     return match, [found.difference for found in matcher.comparisons(match) if found]
 
@@ -128,10 +132,13 @@ def with_telling_views(library: Library, number: int) -> Ring:
         if (apart[view, chosen] > _COMPARED_SPACING).all():
             chosen.append(view)
     sights = [Sight(library, library.description(library.first[number] + view)) for view in chosen]
-    for label in labels:
-        if label not in telling:
-            rings = np.flatnonzero(library.parts == library.labels.index(label))
-            _, differences = _match(library, rings, ring.angles[chosen], sights)
+    for label in [label for label in labels if label not in telling]:
+        rings = np.flatnonzero(library.parts == library.labels.index(label))
+        for step in (max(len(chosen) // _FIRST_COMPARED, 1), 1):
+            views = chosen[::step]
+            _, differences = _match(library, rings, ring.angles[views], sights[::step], yaws=1)
             logits = np.max(differences, axis=(1, 2))
-            telling[label] = logits[apart[:, chosen].argmin(axis=1)]
+            if logits.min() > SETTINGS.certain:  # any view will do
+                break
+        telling[label] = logits[apart[:, views].argmin(axis=1)]
     return replace(ring, telling=telling)

@@ -212,7 +212,7 @@ def spot_on(rng: Rng, part: Part, eye: np.ndarray) -> tuple[np.ndarray, np.ndarr
     for _ in range(8):
         way = -(eye + rng.normal(0, 0.45, 3) * [1, 1, 0.5])
         way = (way / np.linalg.norm(way)).astype(np.float32)
-        aim = rng.normal([0, 0, part.height / 2], 0.085)
+        aim = rng.normal([0, 0, part.height / 2], 0.11)
         origin = (aim - 2 * way).astype(np.float32)
         distance, hit = trace(record, solids, tuple(origin), tuple(way))
         if hit >= 0:
@@ -236,7 +236,7 @@ def random_feature(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[Solid]
         half = first.half * pick(rng, [[0.6, 0.6, 1.8], [1.5, 1.5, 0.3], [0.3, 1.4, 1]])
         other = replace(first, half=half, role=CUT, sides=pick(rng, [sides, BOX]))
         return [replace(first, role=BODY) if role == ADDITION else first, other]
-    pocket = kind > 0.78
+    pocket = kind > 0.74
     if pocket:
         across = rng.uniform(0.009, 0.02)
         up, depth = across * pick(rng, [1, 1, 1, 2]), rng.uniform(0.035, 0.09)

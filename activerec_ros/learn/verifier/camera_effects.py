@@ -43,12 +43,12 @@ class Camera(nn.Module):
         """(N, 3, H, W) from 0 to 255, and which pixels are covered."""
         x = shots.radiance
         real = (shots.style != CAD)[:, None, None, None] | (_per_group(x, 0, 1) < 0.25)
-        gain = _per_group(x, -0.55, 0.2) + _per_group(x, 0, 1) * _uniform(x, -0.3, 0.3)
+        gain = _per_group(x, -0.45, 0.3) + _per_group(x, 0, 1) * _uniform(x, -0.3, 0.3)
         contrast = 1 + real * _per_group(x, -1, 1).clamp(min=-0.1) ** 2 * 0.9
         x = (x * (gain * real).exp()).clamp(0, 1) ** (contrast / 2.2)
         last, covered = x[SHOTS - 1 :: SHOTS], torch.zeros_like(x[:, :1])
         last[:], covered[SHOTS - 1 :: SHOTS] = _obstruct(last, 0.25)
-        width = real * (_per_group(x, 0.1, 1) + _uniform(x, -0.12, 0.12)) + 0.15
+        width = real * (_per_group(x, 0.1, 0.8) + _uniform(x, -0.12, 0.12)) + 0.15
         places = torch.arange(SIZE, device=x.device)
         lens = (-0.5 * ((places[:, None] - places) / width) ** 2).softmax(-1)
         shrink, enlarge = self.shrink[shots.resolution] @ lens, self.enlarge[shots.resolution]

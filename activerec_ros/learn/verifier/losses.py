@@ -57,8 +57,8 @@ class Objective(nn.Module):
             [
                 6 * _cross_entropy(logits[:, :2], torch.cat([covered, mask], 1)),
                 2 * _mean(edges, functional.max_pool2d(mask, 5, 1, 2) * (1 - covered)),
-                0.1 * _retrieval_loss(descriptors, shots.azimuth, whole),
-                0.4 * (errors[0] + errors[1]),
+                0.2 * _retrieval_loss(descriptors, shots.azimuth, whole),
+                0.6 * (errors[0] + errors[1]),
                 *losses,
                 *measures,
                 errors[1].detach(),
