@@ -10,7 +10,7 @@ BODY, CUT, ADDITION = range(3)
 ROUND, ELLIPSOID, BOX = 0, 1, 4
 """Any other number of `sides` is a prism."""
 ON_TABLE, CUT_OUT, CAD = range(3)
-TABLE, BENCH, MATERIALS = 3, 4, 8
+TABLE, BENCH, MATERIALS = 3, 4, 10
 """Materials before the table's are the part's; those after the bench's are the clutter's."""
 
 
@@ -30,7 +30,8 @@ RESOLUTIONS = 224, 160, 128, 100, 64
 """The sides of the pictures that a store may hold. A shot has the number of one."""
 SHOT = _record(
     "variant style empty resolution",
-    "azimuth floor table_radius softness bounce patchy seed tone smudges smudge_size scratches",
+    "azimuth clutter_shift table_radius softness bounce patchy seed tone smudges smudge_size "
+    "scratches",
     "eye right down forward lamp lamp_colour ambient sky backdrop table_centre scratch_u scratch_v",
 )
 GROUP = np.dtype(

@@ -43,7 +43,7 @@ def _random_group(rng: Rng) -> np.ndarray:
     """The shots are from nearly the same side, but for a last one now and then."""
     group = np.zeros((), GROUP)
     style = pick(rng, [ON_TABLE] * 13 + [CUT_OUT] * 4 + [CAD] * 3)
-    degrees = rng.uniform(8, 42) if rng.random() < 0.75 else rng.uniform(0, 89)
+    degrees = rng.uniform(8, 36) if rng.random() < 0.75 else rng.uniform(0, 89)
     if style != ON_TABLE:
         degrees = pick(rng, [degrees, degrees, rng.uniform(0, 15), rng.uniform(-89, 89)])
     azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(degrees)
@@ -73,11 +73,11 @@ def _random_group(rng: Rng) -> np.ndarray:
 
 def _furnish(rng: Rng, group: np.ndarray) -> None:
     for number in range(TABLE, MATERIALS):
-        group["materials"][:, number] = random_material(rng, 0.7 if number == TABLE else 0.4)
-    group["materials"]["ribs"][:, TABLE] = rng.random() < 0.4  # draws a line on it
-    for number in range(pick(rng, [0, CLUTTER // 2, CLUTTER, CLUTTER])):
-        block = random_block(rng, 0.04, 0.28)
-        place = [-rng.uniform(0.95, 2.4), rng.uniform(-0.8, 0.8), 0]
+        group["materials"][:, number] = random_material(rng, 0.7 if number == TABLE else 0.25)
+    group["materials"]["ribs"][:, TABLE] = rng.random() < 0.6  # draws a line on it
+    for number in range(pick(rng, [0, CLUTTER // 2, CLUTTER, CLUTTER, CLUTTER])):
+        block = random_block(rng, 0.04, 0.22)
+        place = [-log_uniform(rng, 0.8, 2), rng.uniform(-0.7, 0.7), 0]
         axes = facing(towards(rng.uniform(0, 6.3), 0))
         material = int(rng.integers(BENCH + 1, MATERIALS))
         block = replace(block, centre=block.centre + place, axes=axes, material=material)
@@ -164,6 +164,7 @@ def _shoot(
             "right": (np.cos(roll) * right + np.sin(roll) * up) / distance,
             "down": (np.sin(roll) * right - np.cos(roll) * up) / distance,
             "table_centre": offset,
+            "clutter_shift": (rng.random() < 0.4) * rng.uniform(-0.5, 0.5),
             "lamp": towards(yaw + shot["lamp"][0], shot["lamp"][1] + min(elevation, 0)),
         }
         if style == CAD or (cad_alone and number < VARIANTS):

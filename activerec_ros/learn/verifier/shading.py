@@ -97,16 +97,18 @@ def _worn(scene: Any, shot: Any, material: Any, point: Vector, normal: Vector) -
 def _surroundings(scene: Any, group: int, shot: Any, ray: Vector) -> Any:
     """The distance, normal and colour of the table, the bench, the wall or the clutter."""
     materials, clutter, noise, eye = scene[3][group, 0], scene[4][group], scene[6], vector(shot.eye)
-    distance = np.float32(min((shot.floor - eye[2]) / min(ray[2], -1e-4), 9.0))
+    distance = np.float32(min(-eye[2] / min(ray[2], -1e-4), 9.0))
     point = along(eye, ray, distance)
     x, y, _ = along(point, vector(shot.table_centre), -ONE)
     on_table = x * x + y * y < shot.table_radius**2
     colour = _texture(materials[TABLE if on_table else BENCH], point, noise, shot.seed)
     cos, sin = math.cos(shot.azimuth), math.sin(shot.azimuth)
-    if on_table and abs(x * math.cos(shot.seed) + y * math.sin(shot.seed)) < 0.01 and y > 0.1:
+    beside = x * math.cos(shot.seed) + y * math.sin(shot.seed)
+    if on_table and abs(beside) < 0.02 * shot.table_radius and x * x + y * y > 0.02:
         colour = scaled(colour, np.float32(0.3 if materials[TABLE].ribs > 0 else 1.0))
     # Clutter stays behind the part, wherever the table has turned to.
     origin = single((cos * eye[0] + sin * eye[1], cos * eye[1] - sin * eye[0], eye[2]))
+    origin = along(origin, (ZERO, ONE, ZERO), shot.clutter_shift)
     way = single((cos * ray[0] + sin * ray[1], cos * ray[1] - sin * ray[0], ray[2]))
     entry, hit = nearest(clutter, 0, CLUTTER, origin, way, ZERO)
     if entry >= distance:
