@@ -41,6 +41,7 @@ setup(
     entry_points={"console_scripts": [f"activerec = {NAME}.cli.main:main"]},
     install_requires=[
         "deepmerge>=2",
+        "fastapi>=0.170",
         "numpy>=1.24",
         "onnxruntime>=1.20",
         "opencv-python-headless>=4.6",
@@ -49,6 +50,7 @@ setup(
         "pyserial>=3.5",
         "pyyaml>=6",
         "rich>=13",
+        "uvicorn>=0.30",
     ],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],

@@ -23,8 +23,8 @@ def register(commands: Any) -> None:
     placements = Setting("placements", 2, "of each specimen on each face", limits=(1, 1000))
     add_setting(parser, placements, metavar="N")
     for setting in (
-        Setting("faces", 1, "that each part may rest on (default: it asks)", limits=(1, 24)),
-        Setting("specimens", 1, "of each part (default: it asks)", limits=(1, 1000)),
+        Setting("faces", 1, "that each part may rest on (default 1)", limits=(1, 24)),
+        Setting("specimens", 1, "of each part (default 1)", limits=(1, 1000)),
         Setting("size", 224, "pixels a side (default: the store's, or 224)", limits=(16, 512)),
         Setting(
             "seconds",
@@ -80,5 +80,7 @@ def home_if_need_be(station: "Station", ask: Callable[[str], str]) -> None:
 
 
 def _typed_names(ask: Callable[[str], str]) -> Iterator[str]:
-    while name := ask("Name of the next part, or Enter to finish: ").strip():
+    while name := ask(
+        "Name of the next part (an earlier name adds a face), or Enter to finish: "
+    ).strip():
         yield name

@@ -18,9 +18,11 @@ from activerec_ros.core.pixels import encode_file
 from activerec_ros.core.preprocess import crop_window, preprocess
 from activerec_ros.core.resources import share_folder
 from activerec_ros.core.rig_file import RigFile
-from activerec_ros.data.capture import tour
+from activerec_ros.data.circuit import tour
 from activerec_ros.data.store import PART_SIZE
 from activerec_ros.hardware.frames import pictures_differ
+from activerec_ros.station.drift import DriftGauge
+from activerec_ros.station.versions import HISTORY, Versions
 
 _SHOWN_SIDE = 512
 _DARK, _FLAT = 30, 4
@@ -29,18 +31,22 @@ _DARK, _FLAT = 30, 4
 class Checkup:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments, self._problems, self._size = arguments, 0, PART_SIZE
+        self._bundle: Bundle | None = None
 
     def run(self) -> int:
         """Returns the number of problems."""
         _list_devices()
         if self._check("rig file", self._read_rig):
-            if self._arguments.bundle:
+            taught_here = (self._file.path.with_name("store") / HISTORY).exists()
+            if self._arguments.bundle or self._arguments.store or taught_here:
                 self._check("bundle", self._read_bundle)
             with Devices(self._file, self._arguments) as self._devices:
                 sees, moves = (
                     self._check("camera", self._look),
                     self._check("motors", self._connect),
                 )
+                if sees and self._bundle:
+                    self._check("drift", self._find_drift)
                 if self._arguments.move and sees and moves:
                     self._check("move", self._move)
         return self._problems
@@ -63,17 +69,19 @@ class Checkup:
         return f"{self._file.path} has {views} views, driver {self._file.hardware.motion.driver}"
 
     def _read_bundle(self) -> str:
-        bundle = Bundle(self._arguments.bundle)
-        bundle.require_rig(self._file.rig, self._file.path)
+        bundle = Versions.of(self._file, self._arguments.bundle, self._arguments.store).bundle
+        if bundle is None:
+            return "nothing is taught yet"
+        self._bundle = bundle
         self._size = bundle.manifest.size
-        if not bundle.manifest.photographed:
+        if not bundle.trusted:
             raise InputError(
-                "it has seen only renders of some class, and will never say confident: capture "
-                "each part, and train again"
+                "it has seen only renders of some class, and will never say confident: pass "
+                "`activerec accept` with it, or capture each part and train again"
             )
         if not bundle.manifest.stop.certified:
             _note("Its error rate is not certified; that takes more placements.")
-        return f"it fits the rig, and knows {len(bundle.manifest.classes)} classes"
+        return f"{bundle.id} fits the rig, and knows {len(bundle.manifest.classes)} classes"
 
     def _look(self) -> str:
         frames, gate = self._devices.frames, self._devices.gate(self._size)
@@ -94,7 +102,7 @@ class Checkup:
             preprocess(frame, self._size, crop),
             crop_window(frame.shape, crop),
         )
-        marked = frame.copy()
+        self._picture, marked = picture, frame.copy()
         corners = (columns.start, rows.start), (columns.stop - 1, rows.stop - 1)
         cv2.rectangle(marked, *corners, (255, 0, 0), 1 + len(frame) // 240)
         sides = [
@@ -114,6 +122,16 @@ class Checkup:
             f"{frame.shape[1]}x{len(frame)} at {count / seconds:.0f} frames a second; "
             f"{self._arguments.picture} shows the crop, and what the recognizer will see"
         )
+
+    def _find_drift(self) -> str:
+        if not (gauge := DriftGauge.of(self._bundle)):
+            return "not checked: only a verifier that was taught from pictures remembers the scene"
+        findings = gauge.examine(self._picture)
+        if changes := "; ".join(filter(None, findings.values())):
+            raise InputError(changes)
+        if "focus" not in findings:
+            _note("Put a taught part down to check the focus too.")
+        return "the picture is as it was when the parts were taught"
 
     def _connect(self) -> str:
         driver = self._devices.driver

@@ -10,7 +10,8 @@ from activerec_ros.cli.options import add_rig_options
 def register(commands: Any) -> None:
     parser = commands.add_parser("doctor", help="check the camera, the motors and the bundle")
     add_rig_options(parser, required=False)
-    parser.add_argument("--bundle", type=Path, help="check that it fits the rig")
+    parser.add_argument("--bundle", type=Path, help="check that it fits the rig, and for drift")
+    parser.add_argument("--store", type=Path, help="as for `activerec rig`, if it has taught parts")
     parser.add_argument("--move", action="store_true", help="also move one stop, and back")
     parser.add_argument(
         "--picture",

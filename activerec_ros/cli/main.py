@@ -10,11 +10,14 @@ import sys
 import time
 
 from activerec_ros.cli import (
+    accept,
     capture,
     dataset,
     doctor,
     emulate,
     evaluate,
+    identify,
+    log,
     node,
     report,
     rig,
@@ -53,10 +56,13 @@ def build_parser() -> argparse.ArgumentParser:
         train,
         evaluate,
         report,
+        accept,
         doctor,
         capture,
         samples,
         rig,
+        identify,
+        log,
         emulate,
         viewpoints,
         node,
@@ -67,7 +73,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     arguments = build_parser().parse_args(
-        namespace=argparse.Namespace(started=time.monotonic(), json=False)
+        namespace=argparse.Namespace(
+            started=time.monotonic(), json=False, status=0, failure_status=1
+        )
     )
     os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     logger = logging.getLogger("activerec_ros")
@@ -78,29 +86,34 @@ def main() -> int:
     if arguments.json:  # C libraries and child processes print too, so the descriptor itself moves
         results = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)
+
+    def fail(message: str) -> int:
+        print(f"activerec: {message}", file=sys.stderr)
+        return int(arguments.failure_status)
+
     try:
         result = arguments.run(arguments)
     except InputError as error:
-        return _fail(str(error))
+        return fail(str(error))
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 128 + signal.SIGPIPE
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        return _fail(f"{error}{': free some space, then repeat the command' * full}")
+        return fail(f"{error}{': free some space, then repeat the command' * full}")
     except ModuleNotFoundError as error:
         for extra, modules in _EXTRAS.items():
             if str(error.name).split(".")[0] in modules:
                 advice = "source ROS 2, or " * (extra == "ros")
-                return _fail(f"{error.name} is missing: {advice}install the [{extra}] extra")
+                return fail(f"{error.name} is missing: {advice}install the [{extra}] extra")
         raise
     except EOFError:
-        return _fail("the input ended before an answer")
+        return fail("the input ended before an answer")
     except KeyboardInterrupt:
         return 130
     if arguments.json:
         print(json.dumps(result), file=results, flush=True)
-    return 0
+    return int(arguments.status)
 
 
 class _StandardError(logging.Handler):
@@ -108,8 +121,3 @@ class _StandardError(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr)
-
-
-def _fail(message: str) -> int:
-    print(f"activerec: {message}", file=sys.stderr)
-    return 1

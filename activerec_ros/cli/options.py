@@ -48,6 +48,10 @@ def add_rig_options(parser: argparse.ArgumentParser, required: bool = True) -> N
     """For commands that open a rig's devices themselves."""
     default = "rig.yaml" if required else None
     parser.add_argument("--rig", metavar="FILE", default=default, help="default rig.yaml")
+    add_ros_options(parser)
+
+
+def add_ros_options(parser: argparse.ArgumentParser) -> None:
     for setting in SETTINGS:
         if setting.name in ("namespace", "network"):
             add_setting(parser, setting)

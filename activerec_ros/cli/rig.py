@@ -19,12 +19,12 @@ def run(arguments: argparse.Namespace) -> None:
     if "params_file" not in given:
         given.setdefault("rig", "rig.yaml")
     graph = Graph(COMMAND_DEFAULTS | given, "rig")  # refuses a ROS that the imports would fail on
-    from activerec_ros.core.bundle import Bundle
     from activerec_ros.core.rig_file import RigFile
     from activerec_ros.nodes.clients.console import Console
     from activerec_ros.nodes.runtime.running import run_graph
+    from activerec_ros.station.versions import Versions
 
-    if "bundle" in given and "rig" in given:  # one message, not one from each node
-        file = RigFile.load(Path(given["rig"]).expanduser().absolute())
-        Bundle(Path(given["bundle"]).expanduser()).require_rig(file.rig, file.path)
+    if "params_file" not in given:  # one message, not one from each node
+        paths = {n: Path(given[n]).expanduser() for n in ("rig", "bundle", "store") if given.get(n)}
+        Versions.of(RigFile.load(paths["rig"].absolute()), paths.get("bundle"), paths.get("store"))
     run_graph(graph, arguments.processes, Console)

@@ -50,7 +50,7 @@ class Agent:
     """Args:
     rule: in place of the bundle's.
     trusted: if false, what would be `confident` ends `unsure`. By default a bundle is trusted if
-        it was taught from photographs.
+        it was taught from photographs, or has passed an acceptance test.
     quick: answers at the first proof, without seeing every side of a part.
     """
 
@@ -62,7 +62,7 @@ class Agent:
         quick: bool = False,
     ) -> None:
         self.bundle, self._rule, self._quick = bundle, rule or bundle.manifest.stop, quick
-        self._trusted = bundle.manifest.photographed if trusted is None else trusted
+        self._trusted = bundle.trusted if trusted is None else trusted
         self.grid = bundle.grid
         self.reset()
 

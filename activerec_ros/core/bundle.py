@@ -1,6 +1,7 @@
 """A trained model on disk: a manifest, ONNX graphs and arrays. Loading runs no code from it."""
 
 import hashlib
+import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +20,7 @@ from activerec_ros.core.rig import Rig
 from activerec_ros.core.stopping import StopRule
 
 _MOST_BYTES_READ = 1 << 31
+ACCEPTANCE = "acceptance.json"
 
 
 class BundleManifest(Document):
@@ -48,6 +50,16 @@ class BundleManifest(Document):
         return names if len(set(names)) == len(set(classes)) else classes
 
 
+class Acceptance(Document):
+    """Lies beside the manifest once the bundle has passed an acceptance test on real pictures."""
+
+    format: Literal["acceptance"] = "acceptance"
+    version: Literal[1] = 1
+    bundle: str
+    placements: int
+    wrong_at_most: float
+
+
 class Bundle(OnnxNetworks):
     """Its files are loaded on first use, so that a node pays only for its own."""
 
@@ -61,6 +73,25 @@ class Bundle(OnnxNetworks):
             self.checked(f"{name}.onnx")
         if FAMILIARITY in self.manifest.checksums:
             self.familiarity = Familiarity.from_bytes(self.read(FAMILIARITY))
+
+    @cached_property
+    def id(self) -> str:
+        """Of all that decides its answers, so a copy has the same."""
+        manifest = self.manifest
+        deciding = manifest.classes, manifest.checksums, manifest.stop.model_dump()
+        return checksum(json.dumps(deciding, sort_keys=True).encode())[:12]
+
+    @cached_property
+    def acceptance(self) -> Acceptance | None:
+        if not (self.folder / ACCEPTANCE).exists():
+            return None
+        passed = read_manifest(Acceptance, self.folder, ACCEPTANCE)
+        return passed if passed.bundle == self.id else None
+
+    @property
+    def trusted(self) -> bool:
+        """Whether it may give labels on a real rig."""
+        return self.manifest.photographed or self.acceptance is not None
 
     def require_rig(self, rig: Rig, source: object) -> None:
         if difference := self.manifest.rig.difference(rig):

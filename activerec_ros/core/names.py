@@ -11,3 +11,8 @@ def composed(text: str) -> str:
 def folded(text: str) -> str:
     """As Windows and macOS compare the names of files."""
     return composed(text).casefold()
+
+
+def spreadsheet_text(text: str) -> str:
+    """For a CSV file. A spreadsheet would run some texts as formulas."""
+    return f"'{text}" if text.lstrip(" ").startswith(tuple("=+-@\t\r")) else text

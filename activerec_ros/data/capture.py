@@ -1,27 +1,26 @@
 """Turns objects through every view of a real rig, and adds them to a view store."""
 
 import logging
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.listing import Split
 from activerec_ros.core.rig import Rig
+from activerec_ros.data.circuit import Circuit, Photographs, unmoved
 from activerec_ros.data.store import PART_SIZE, Sample, StoreManifest, split_of_placement
 from activerec_ros.data.store_writer import StoreWriter
-from activerec_ros.hardware.driver import RigFault
 from activerec_ros.hardware.station import Station
 
 log = logging.getLogger(__name__)
-_STEP_DEGREES = 10
-_SECONDS_PER_ELEVATION, _MOST_SECONDS = 30, 90
-_PARKING_SECONDS = 2
 _CALIBRATING_SPECIMEN = 3
 """Every third specimen is kept for validation."""
-Angles = tuple[float, float]
+AGAIN = "Pick it up and put it down again, turned by any angle"
+UNMOVED = "It does not seem to have moved since the last placement. Only a round part may do that."
+Addition = tuple[Sample, np.ndarray, np.ndarray | None]
+"""What `StoreWriter.add` takes."""
 
 
 def open_for_capture(out: Path, rig: Rig, size: int | None) -> StoreWriter:
@@ -33,24 +32,34 @@ def open_for_capture(out: Path, rig: Rig, size: int | None) -> StoreWriter:
     return writer
 
 
-def tour(grid: ViewGrid, start: int) -> Iterator[int]:
-    """Legal moves that pass every view, always heading for the quickest new one."""
-    here, unseen = start, set(range(grid.views)) - {start}
-    while unseen:
-        routes = grid.routes(here)
-        seconds = grid.travel_seconds(
-            grid.joint_change(grid.positions[here], np.arange(grid.views))
+def captured(label: str, specimen: int, face: int, split: Split, taken: Photographs) -> Addition:
+    name, between = _object_name(label, specimen), tuple(taken.between)
+    sample = Sample(
+        label=label, object=name, split=split, source="capture", face=face, between=between
+    )
+    return sample, taken.block, np.array([*taken.between.values()]) if between else None
+
+
+def photograph(station: Station, seconds: float | None) -> Photographs:
+    """Of one placement. `seconds` is as for `Circuit`."""
+    driver = station.controller.driver
+    circuit = Circuit(driver.grid, 0 if driver.settings.driver == "hand" else seconds)
+    stop = circuit.take(*station.look())
+    while stop:
+        view, turn = stop
+        picture = station.look(view)[1] if turn is None else station.look_past(view, turn)
+        stop = circuit.take(view, picture)
+    if circuit.leaves_the_views:
+        station.park()
+    if circuit.missed:
+        log.info(
+            "Left out %d pictures between the stops: --seconds allows more time.", circuit.missed
         )
-        reachable = unseen & routes.keys()
-        if not reachable:
-            raise InputError("the rig's moves do not reach all of its views: widen `moves`")
-        # Between equals it goes on the same way round.
-        here = min(
-            reachable,
-            key=lambda v: (len(routes[v]), seconds[v].round(3), (v - start) % grid.views),
-        )
-        yield from routes[here]
-        unseen -= set(routes[here])
+    return circuit.photographs()
+
+
+def confirmed(ask: Callable[[str], str], question: str) -> bool:
+    return ask(f"{question} [y/N] ").strip().lower() in ("y", "yes")
 
 
 class Capture:
@@ -71,18 +80,14 @@ class Capture:
         seconds: float | None = None,
     ) -> None:
         self._station, self._writer, self._ask, self._placements = station, writer, ask, placements
-        self._grid = station.controller.driver.grid
-        allowed = _SECONDS_PER_ELEVATION * len(self._grid.rig.views.elevations)
-        self._seconds = min(allowed, _MOST_SECONDS) if seconds is None else seconds
-        azimuths = self._grid.rig.views.azimuths
-        self._turns = np.zeros(0)
-        """Degrees past each stop."""
-        if azimuths and self._seconds and station.controller.driver.settings.driver != "hand":
-            steps = round(360 / azimuths / _STEP_DEGREES)
-            self._turns = np.linspace(0, 360 / azimuths, steps, endpoint=False)[1:]
+        self._seconds = seconds
+        self._last: np.ndarray | None = None
 
     def part(self, label: str, faces: int | None = None, specimens: int | None = None) -> None:
-        """Without numbers, it asks after each face and specimen whether there is another."""
+        """Without numbers, a new part gets one face of one specimen. For a part that the store
+        has, it asks after each face and specimen whether there is another."""
+        if not self._count(label, 1, 1):
+            faces, specimens = faces or 1, specimens or 1
         specimen = 0
         while self._another("specimen", label, specimen, specimens):
             specimen, face = specimen + 1, 0
@@ -102,7 +107,7 @@ class Capture:
         question = (
             "Can it also rest on another face?" if what == "face" else "Do you have another one?"
         )
-        return self._ask(f"{label}: {question} [y/N] ").strip().lower() in ("y", "yes")
+        return confirmed(self._ask, f"{label}: {question}")
 
     def _count(self, label: str, specimen: int, face: int) -> int:
         key = "capture", label, _object_name(label, specimen), face
@@ -113,65 +118,20 @@ class Capture:
 
     def _placement(self, label: str, specimen: int, face: int, number: int) -> None:
         if number:
-            action = "Pick it up and put it down again, turned by any angle"
+            action = AGAIN
         elif face > 1:
             action = f"Put it down on face {face}"
         else:
             action = "Put it on the table" if specimen == 1 else f"Put down specimen {specimen}"
         self._ask(f"{label} ({number + 1} of {self._placements}): {action}, then press Enter. ")
-        block, between = self._photograph()
+        taken = photograph(self._station, self._seconds)
+        same = self._last is not None and unmoved(self._last, taken.block)
+        if number and same and not confirmed(self._ask, f"{UNMOVED} Keep it?"):
+            return
         split = "val" if specimen % _CALIBRATING_SPECIMEN == 0 else split_of_placement(number)
-        name = _object_name(label, specimen)
-        sample = Sample(
-            label=label,
-            object=name,
-            split=split,
-            source="capture",
-            face=face,
-            between=tuple(between),
-        )
-        self._writer.add(sample, block, np.array([*between.values()]) if between else None)
+        self._writer.add(*captured(label, specimen, face, split, taken))
         self._writer.commit(complete=True)
-
-    def _photograph(self) -> tuple[np.ndarray, dict[Angles, np.ndarray]]:
-        """The picture of each view, and those between the views."""
-        deadline = time.monotonic() + self._seconds - _PARKING_SECONDS
-        start, first = self._station.look()
-        pictures, between = {start: first}, {}
-        if len(self._turns):
-            between = self._turn_densely(pictures, start, deadline)
-        else:
-            pictures |= (self._station.look(view) for view in tour(self._grid, start))
-        block = np.array([pictures[view] for view in range(self._grid.views)])
-        if np.ptp(block) < 16:
-            raise RigFault("the camera shows nothing, so this was not stored: check lens and light")
-        return block, between
-
-    def _turn_densely(
-        self, pictures: dict[int, np.ndarray], start: int, deadline: float
-    ) -> dict[Angles, np.ndarray]:
-        """Adds the other views to `pictures`. While behind time, it halts only at those."""
-        station, between, missed = self._station, {}, 0
-        stops = [
-            (view, turn)
-            for view in dict.fromkeys([start, *tour(self._grid, start)])
-            for turn in (0, *self._turns)
-            if station.controller.reaches(view, np.radians(turn))
-        ][1:]
-        schedule = np.linspace(time.monotonic(), deadline, len(stops) + 1)[1:]
-        for (view, turn), due in zip(stops, schedule, strict=True):
-            if not turn:
-                pictures[view] = station.look_past(view, 0)
-            elif time.monotonic() < due:
-                azimuth, elevation = self._grid.rig.views.angles[view]
-                angles = round(azimuth + turn, 3), elevation
-                between[angles] = station.look_past(view, np.radians(turn))
-            else:
-                missed += 1
-        station.park()
-        if missed:
-            log.info("Left out %d pictures between the stops: --seconds allows more time.", missed)
-        return dict(sorted(between.items()))
+        self._last = taken.block
 
 
 def _object_name(label: str, specimen: int) -> str:

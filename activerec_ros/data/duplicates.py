@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from activerec_ros.core.listing import Split
 from activerec_ros.data.store import Sample, ViewStore
 
 
@@ -28,6 +29,17 @@ class SampleIndex:
             numbers = self._by_origin[origin]
             self._by_pictures[origin] = {_digest(self._store.blocks[n]): n for n in numbers}
         return self._by_pictures[origin].get(_digest(block))
+
+
+def placement_digest(store: ViewStore, number: int) -> str:
+    """Names a sample's pictures in any store. Sensor noise makes some of their rows enough."""
+    return _digest(np.ascontiguousarray(store.blocks[number, :, ::8])).hex()[:16]
+
+
+def placement_digests(store: ViewStore, *splits: Split) -> list[str]:
+    """Of the real samples that a bundle is made from, so that no acceptance test scores them."""
+    numbers = np.concatenate([store.split(split) for split in splits])
+    return [placement_digest(store, number) for number in numbers[store.real[numbers]]]
 
 
 def _origin(sample: Sample) -> object:

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.listing import Split
 from activerec_ros.core.names import composed
 from activerec_ros.core.preprocess import preprocess
+from activerec_ros.core.rig import Rig
 from activerec_ros.data.duplicates import SampleIndex
 from activerec_ros.data.episode_log import LoggedEpisode
 from activerec_ros.data.picture_files import read_picture
@@ -23,12 +25,13 @@ from activerec_ros.data.store_writer import StoreWriter
 
 log = logging.getLogger(__name__)
 _THUMBNAIL, _SHEET_VIEWS, _SHEET_SAMPLES = 96, 16, 200
+Names = Sequence[str | int]
 
 
-def choose(samples: Sequence[Sample], names: Sequence[str]) -> list[int]:
+def choose(samples: Sequence[Sample], names: Names) -> list[int]:
     """Each name is a class, or else a sample's number."""
-    chosen = []
-    for name in map(composed, names):
+    chosen = [name for name in names if isinstance(name, int)]
+    for name in (composed(name) for name in names if isinstance(name, str)):
         members = [number for number, sample in enumerate(samples) if sample.label == name]
         number = name.removeprefix("#")
         if not members and not (number.isdecimal() and int(number) < len(samples)):
@@ -56,7 +59,7 @@ def relabel(folder: Path, names: Sequence[str], label: str) -> int:
     return _change(folder, names, lambda sample: sample.relabelled(label))
 
 
-def remove(folder: Path, names: Sequence[str]) -> int:
+def remove(folder: Path, names: Names) -> int:
     def removed(sample: Sample) -> Sample:
         if sample.split == "removed":
             return sample
@@ -65,7 +68,7 @@ def remove(folder: Path, names: Sequence[str]) -> int:
     return _change(folder, names, removed)
 
 
-def restore(folder: Path, names: Sequence[str], unrecorded: Split | None = None) -> int:
+def restore(folder: Path, names: Names, unrecorded: Split | None = None) -> int:
     """Each goes back to its former split, or to `unrecorded` if the store does not know that."""
 
     def restored(sample: Sample) -> Sample:
@@ -82,7 +85,7 @@ def restore(folder: Path, names: Sequence[str], unrecorded: Split | None = None)
     return _change(folder, names, restored)
 
 
-def _change(folder: Path, names: Sequence[str], edit: Callable[[Sample], Sample]) -> int:
+def _change(folder: Path, names: Names, edit: Callable[[Sample], Sample]) -> int:
     """Returns how many samples changed."""
     with closing(_open(folder)) as writer:
         for number in choose(writer.samples, names):
@@ -131,7 +134,17 @@ def _require_same_kind(store: ViewStore, source: ViewStore) -> None:
         )
 
 
-def add_episode(folder: Path, source: Path, label: str) -> None:
+class Glimpse(NamedTuple):
+    """A logged episode, as a sample."""
+
+    sample: Sample
+    block: np.ndarray
+    looks: list[tuple[int, np.ndarray]]
+    """Each view with its picture, in the order seen."""
+    rig: Rig
+
+
+def read_episode(source: Path, label: str) -> Glimpse:
     logged = read_manifest(LoggedEpisode, source)
     grid, views = ViewGrid(logged.rig), [look.view for look in logged.looks]
     if not views or max(views) >= grid.views:
@@ -141,16 +154,18 @@ def add_episode(folder: Path, source: Path, label: str) -> None:
     directions = grid.directions
     nearest = (directions @ directions[views].T).argmax(axis=1)
     nearest[views] = np.arange(len(views))
-    name = f"episode {logged.episode}"
+    name, seen = f"episode {logged.episode}", tuple(sorted(set(views)))
+    sample = Sample(label=composed(label), object=name, split="train", source="capture", views=seen)
+    return Glimpse(sample, pictures[nearest], list(zip(views, pictures, strict=True)), logged.rig)
+
+
+def add_episode(folder: Path, source: Path, label: str) -> None:
+    sample, block, _, rig = read_episode(source, label)
     with closing(_open(folder)) as writer:
-        writer.require_rig(logged.rig, pictures.shape[1], source)
-        if any(sample.object == name for sample in writer.samples):
-            raise InputError(f"{folder} already has {name}: relabel it if need be")
-        seen = tuple(sorted(set(views)))
-        sample = Sample(
-            label=composed(label), object=name, split="train", source="capture", views=seen
-        )
-        writer.add(sample, pictures[nearest])
+        writer.require_rig(rig, block.shape[1], source)
+        if any(other.object == sample.object for other in writer.samples):
+            raise InputError(f"{folder} already has {sample.object}: relabel it if need be")
+        writer.add(sample, block)
         writer.commit(complete=True)
 
 

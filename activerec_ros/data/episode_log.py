@@ -1,10 +1,10 @@
 """Keeps the latest episodes: a folder for each, with its pictures, moves and result."""
 
-import os
 import re
 import shutil
 import time
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -37,18 +37,17 @@ class LoggedEpisode(Document):
     cause: str
     looks: tuple[Look, ...]
     rig: Rig
-
-
-def default_folder(namespace: str) -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(state, "activerec", "episodes", namespace.strip("/"))
+    bundle: str | None = None
+    serial: str | None = None
+    expect: str | None = None
+    verdict: str | None = None
 
 
 class EpisodeLog:
     """Makes room by deleting the oldest episodes, and nothing else."""
 
     def __init__(self, folder: Path, most_bytes: int, rig: Rig) -> None:
-        self._folder, self._most_bytes, self._rig = folder, most_bytes, rig
+        self.folder, self._most_bytes, self._rig = folder, most_bytes, rig
         folder.mkdir(parents=True, exist_ok=True)
         self._kept = deque(
             (path, _bytes_in(path))
@@ -58,14 +57,29 @@ class EpisodeLog:
         self._bytes = sum(size for _, size in self._kept)
         self._episode: str | None = None
 
+    def folder_of(self, episode: str) -> Path | None:
+        ending = f"-episode-{_file_name(episode)}"
+        return next((path for path, _ in reversed(self._kept) if path.name.endswith(ending)), None)
+
     def record(
-        self, episode: str, result: Prediction, seen: tuple[int, np.ndarray] | None, cause: str
+        self,
+        episode: str,
+        result: Prediction,
+        seen: tuple[int, np.ndarray] | None,
+        cause: str,
+        call: Mapping[str, Any] | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> None:
-        """After every view, so that a crash keeps what led up to it."""
+        """After every view, so that a crash keeps what led up to it.
+
+        Args:
+            call: further fields of the manifest.
+            files: to keep beside the pictures.
+        """
         if episode != self._episode:
-            name = time.strftime("%Y%m%d-%H%M%S-episode-") + re.sub(r"[^\w-]", "_", episode)[:64]
-            (self._folder / name).mkdir(parents=True, exist_ok=True)
-            self._kept.append((self._folder / name, 0))
+            name = time.strftime("%Y%m%d-%H%M%S-episode-") + _file_name(episode)
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+            self._kept.append((self.folder / name, 0))
             self._episode, self._looks = episode, tuple[Look, ...]()
         folder, counted = self._kept[-1]
         if seen:
@@ -73,8 +87,15 @@ class EpisodeLog:
             azimuth, elevation = self._rig.views.angles[view]
             self._looks += (Look(view=view, azimuth=azimuth, elevation=elevation, top=result.top),)
             (folder / f"{len(self._looks)}.png").write_bytes(encode_file(picture))
+        for name, content in (files or {}).items():
+            (folder / name).write_bytes(content)
         logged = LoggedEpisode(
-            episode=episode, result=asdict(result), cause=cause, looks=self._looks, rig=self._rig
+            episode=episode,
+            result=asdict(result),
+            cause=cause,
+            looks=self._looks,
+            rig=self._rig,
+            **call or {},
         )
         (folder / MANIFEST).write_bytes(logged.model_dump_json(indent=1).encode())
         self._kept[-1] = folder, _bytes_in(folder)
@@ -83,6 +104,10 @@ class EpisodeLog:
             oldest, size = self._kept.popleft()
             self._bytes -= size
             shutil.rmtree(oldest, ignore_errors=True)
+
+
+def _file_name(episode: str) -> str:
+    return re.sub(r"[^\w-]", "_", episode)[:64]
 
 
 def _bytes_in(folder: Path) -> int:

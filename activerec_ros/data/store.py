@@ -97,9 +97,10 @@ class ViewStore:
         vectors: None unless the views are feature vectors.
     """
 
-    def __init__(self, folder: Path | str) -> None:
+    def __init__(self, folder: Path | str, manifest: StoreManifest | None = None) -> None:
+        """With `manifest`, it shows the folder's pictures under other labels or splits."""
         self.folder = Path(folder)
-        self.manifest = read_manifest(StoreManifest, self.folder)
+        self.manifest = manifest or read_manifest(StoreManifest, self.folder)
         if not self.manifest.complete:
             raise InputError(f"{folder} is incomplete: run its `activerec dataset` command again")
         self.samples = self.manifest.samples

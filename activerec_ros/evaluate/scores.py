@@ -90,7 +90,7 @@ def best_sweep(bundle: Bundle, store: ViewStore, views: int, quick: bool = False
     return max(zip(sweeps, results, strict=True), key=lambda pair: merit(pair[1]))[0]
 
 
-def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:
+def require_fit(bundle: Bundle, store: ViewStore) -> None:
     trained, stored = bundle.manifest.size, store.manifest.size
     if trained != stored:
         raise InputError(
@@ -98,7 +98,14 @@ def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:
             "make it with the same --size"
         )
     bundle.require_rig(store.manifest.rig, "the store")
+
+
+def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:
+    require_fit(bundle, store)
     samples = store.split("test")
     if not len(samples):
-        raise InputError(f"{store.folder} has no test samples: give it more placements or objects")
+        raise InputError(
+            f"{store.folder} has no test samples: give it more placements or objects, or use "
+            "`activerec accept`"
+        )
     return samples

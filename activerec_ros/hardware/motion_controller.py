@@ -1,10 +1,12 @@
 """Moves a rig within its limits, one move at a time, and says where it has settled."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from activerec_ros.core.grid import ViewGrid
 from activerec_ros.hardware.driver import Driver, Reading, RigFault
 
 _TOLERANCE = np.radians(1.0)
@@ -28,6 +30,7 @@ class _Task:
     """While homing: the views that are still to come."""
     turn: float = 0.0
     """Radians of azimuth past the target."""
+    may_move: Callable[[], bool] | None = None
     resting: np.ndarray | None = None
     rested: float = 0.0
     """The positions at which the joints have stood, and since when."""
@@ -67,10 +70,12 @@ class MotionController:
             return False
         return True
 
-    def locate(self) -> None:
-        """Moves nothing; `poll` then gives the view that the rig stands at."""
+    def locate(self, may_move: Callable[[], bool] | None = None) -> None:
+        """`poll` then gives the view that the rig stands at. With `may_move`, a rig that has
+        halted between two views waits until that holds, and first goes on to one."""
         self._require_idle()
         self._task = self._task or _Task(None, 0.0, time.monotonic() + 2 * _GRACE_SECONDS)
+        self._task.may_move = may_move
 
     def go(self, view: int) -> None:
         self._require_idle()
@@ -83,15 +88,10 @@ class MotionController:
     def go_past(self, view: int, turn: float) -> None:
         """From anywhere to `turn` radians of azimuth past a view. An arm has no such paths."""
         self._require_idle()
-        if not self.reaches(view, turn):
+        if not reaches(self._grid, view, turn):
             raise RigFault(f"the rig cannot turn {np.degrees(turn):g} degrees past view {view}")
         self.reading = self.driver.read()
         self._drive(view, turn)
-
-    def reaches(self, view: int, turn: float) -> bool:
-        joint = self._grid.rig.joints.azimuth
-        angle = np.degrees(self._grid.positions[view, 0] + turn)
-        return joint is not None and joint.position_for(angle, turns=False) is not None
 
     def home(self) -> None:
         """Finds the position if it is unknown, then goes to the home view."""
@@ -168,6 +168,11 @@ class MotionController:
         if task.route is not None and task.target is None:
             self._drive_along(self._way_home(positions))
             return None
+        if task.may_move and self._distance_to_a_view(positions) > _TOLERANCE:
+            if task.may_move():
+                grid, arm = self._grid, self._grid.rig.joints.arm
+                self._drive(self._way_home(positions)[0] if arm else grid.nearest_view(positions))
+            return None
         short = task.target is not None and (
             self._distance(self._goal(task.target, task.turn) - positions) > _TOLERANCE
         )
@@ -226,10 +231,12 @@ class MotionController:
         return self._task
 
     def _view_at(self, positions: np.ndarray) -> int:
-        view = self._grid.nearest_view(positions)
-        if self._distance(self._grid.positions[view] - positions) > _TOLERANCE:
+        if self._distance_to_a_view(positions) > _TOLERANCE:
             raise RigFault("the rig stands between two views: call the home service")
-        return view
+        return self._grid.nearest_view(positions)
+
+    def _distance_to_a_view(self, positions: np.ndarray) -> float:
+        return self._distance(self._grid.positions[self._grid.nearest_view(positions)] - positions)
 
     def _known_positions(self) -> np.ndarray:
         positions = self.reading.positions
@@ -250,6 +257,12 @@ class MotionController:
 
     def _distance(self, change: np.ndarray) -> float:
         return float(np.abs(self._grid.shortest(change)).max())
+
+
+def reaches(grid: ViewGrid, view: int, turn: float) -> bool:
+    """Whether `go_past` can go there."""
+    joint, angle = grid.rig.joints.azimuth, np.degrees(grid.positions[view, 0] + turn)
+    return joint is not None and joint.position_for(angle, turns=False) is not None
 
 
 def _believable_positions(driver: Driver) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ from activerec_ros.core.history import HISTORY
 from activerec_ros.core.listing import Split
 from activerec_ros.core.networks import Networks, OnnxNetworks
 from activerec_ros.core.stopping import StopRule
+from activerec_ros.data.duplicates import placement_digests
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.calibration import calibrate, cautious, units_needed
 from activerec_ros.evaluate.episodes import run_episodes
@@ -100,6 +101,7 @@ def train_classifier(
             "device": run.device.type,
             "seconds": round(run.budget.elapsed, 1),
         }
+        | {"placements": placement_digests(store, "train", "val")}
         | trained.notes,
         scores=scores,
     )

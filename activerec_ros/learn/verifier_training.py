@@ -12,10 +12,12 @@ from activerec_ros.core.bundle import Bundle, BundleManifest, file_checksum
 from activerec_ros.core.documents import write_manifest
 from activerec_ros.core.files import require_unused
 from activerec_ros.core.stopping import MOST_VIEWS, StopRule
+from activerec_ros.data.duplicates import placement_digests
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.calibration import keeps_rate, units_needed
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import summarize
+from activerec_ros.parts.scene import write_scene
 from activerec_ros.parts.sides import Sides
 from activerec_ros.parts.writing import Report, write_parts
 
@@ -40,6 +42,7 @@ def teach_bundle(
     with tempfile.TemporaryDirectory(".draft", ".", out) as name:
         draft = Path(name)
         taught = write_parts(store, draft, earlier, report)
+        write_scene(store, draft)
         files = sorted(draft.iterdir())
         manifest = BundleManifest(
             kind="verifier",
@@ -57,6 +60,7 @@ def teach_bundle(
         manifest = _certified(Bundle(draft), store)
         for file in files:
             file.replace(out / file.name)
+    notes = notes | {"placements": placement_digests(store, "train")}
     notes = notes | vars(taught) | {"seconds": round(time.monotonic() - started, 1)}
     manifest = manifest.model_copy(update={"training": notes})
     write_manifest(manifest, out)  # last: only a finished bundle has a manifest

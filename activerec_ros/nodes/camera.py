@@ -17,20 +17,23 @@ from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.messages import Arrival, Move, View
 from activerec_ros.nodes.runtime.topics import RELIABLE
 
-_WATCH_SECONDS = 0.1
-_PREVIEW_SECONDS, _PREVIEW_SIZE = 0.06, 128
+_WATCH_SECONDS, _GLANCE_SECONDS = 0.1, 1.0
+_PREVIEW_SECONDS, _PREVIEW_SIZE = 0.06, 224
 
 
 class Camera(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         super().__init__("camera", ros_arguments)
-        bundle, rig, hardware = self.load_setup()
-        gate = FrameGate(hardware, rig.camera.crop, bundle.manifest.size)
+        setup = self.load_setup()
+        rig, hardware = setup.rig, setup.hardware
+        gate = FrameGate(hardware, rig.camera.crop, setup.size)
         self._logic = logic = Viewing(gate, self._hand_on, self.sender("loop/fault"), self._preview)
         self._send_view = self.sender("loop/view")
         self._images = self.create_publisher(Image, "loop/image", RELIABLE)
         self._previews = self.create_publisher(Image, "loop/preview", qos_profile_sensor_data)
-        self._crop, self._previewed = rig.camera.crop, 0.0
+        self._glances = self.create_publisher(Image, "loop/glance", qos_profile_sensor_data)
+        self._crop, self._previewed, self._glanced = rig.camera.crop, 0.0, 0.0
+        self._size = setup.size
         self.listen("loop/move", Move, logic.on_move)
         self.listen("loop/arrival", Arrival, logic.on_arrival)
         self._device: DeviceCamera | None = None
@@ -68,7 +71,10 @@ class Camera(LoopNode):
         )
 
     def _preview(self, frame: Frame) -> None:
-        """For the monitor."""
+        """For the pages, and for the recognizer's watch on drift."""
+        if frame.received - self._glanced > _GLANCE_SECONDS and not self.simulated:
+            self._glanced = frame.received
+            self._glances.publish(to_message(preprocess(frame.rgb, self._size, self._crop)))
         due = frame.received - self._previewed > _PREVIEW_SECONDS
         if due and self._previews.get_subscription_count():
             self._previewed = frame.received

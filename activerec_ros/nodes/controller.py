@@ -25,7 +25,8 @@ _IDLE_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.1, 0.015
 class Controller(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         super().__init__("controller", ros_arguments)
-        _, rig, hardware = self.load_setup()
+        setup = self.load_setup()
+        rig, hardware = setup.rig, setup.hardware
         speed, grid = self.setting("speed"), ViewGrid(rig)
         if speed > 1 and not self.simulated:
             raise InputError("speed above 1 is for the simulator: a rig keeps to its joint speeds")
@@ -41,6 +42,7 @@ class Controller(LoopNode):
             lambda message: senders[type(message)](message),
             lambda: self.get_clock().now().nanoseconds,
             self._topics.forget if self._topics else lambda: None,
+            lambda: self._liveness.all_up,
         )
         self._instruction = self._told = ""
         self._instructions = self.create_publisher(String, "instruction", latched())
@@ -50,7 +52,7 @@ class Controller(LoopNode):
         self.listen("loop/move", Move, self._on_move)
         self.listen("loop/belief", Belief, self._on_belief)
         self.listen("loop/fault", Fault, self._logic.on_fault)
-        Liveness(self, self._on_death)
+        self._liveness = Liveness(self, self._on_death)
         self.every(_IDLE_POLL_SECONDS, self._poll)
         self._quick_polls = self.every(_BUSY_POLL_SECONDS, self._poll)
         self.create_service(Trigger, "stop", self._on_stop, callback_group=ReentrantCallbackGroup())

@@ -1,13 +1,9 @@
 """The live view: an image topic, markers for RViz, and a web page. It can start no real motion."""
 
 import os
-import threading
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from rcl_interfaces.srv import SetParameters
 from rclpy.client import Client
 from rclpy.parameter import Parameter
@@ -16,19 +12,23 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from activerec_ros.core.bundle import BundleManifest
-from activerec_ros.core.errors import InputError
+from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.pixels import encode_file
 from activerec_ros.core.resources import robot_model
 from activerec_ros.monitor.drawing import draw
-from activerec_ros.monitor.server import Action, PageServer
+from activerec_ros.monitor.lettering import Drawing
+from activerec_ros.monitor.server import Action, Picture, monitor_app
 from activerec_ros.nodes.adapters.images import to_message
 from activerec_ros.nodes.adapters.markers import markers_of
 from activerec_ros.nodes.bringup.settings import LIVE_CONTROLS, Setting
+from activerec_ros.nodes.clients.caller import trigger, wait_for_reply, wait_for_service
 from activerec_ros.nodes.clients.following import Follower
 from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.topics import latched
+from activerec_ros.station.web import LOOPBACK, WebServer
 
 _REFRESH_SECONDS = 0.1
-_REPLY_SECONDS = 3.0
+_DISCOVERY_SECONDS = 2.0
 _NICENESS = 15
 
 
@@ -36,36 +36,40 @@ class Monitor(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
         os.nice(_NICENESS)  # before any thread starts
         super().__init__("monitor", ros_arguments)
-        bundle = self.load_setup().bundle
-        self._grid, self._manifest = bundle.grid, bundle.manifest
-        self._model = robot_model([joint.name for joint in bundle.manifest.rig.joints.arm])
-        self._follower = Follower(self, bundle.grid.views)
+        setup = self.load_setup()
+        bundle, self._grid = setup.bundle, ViewGrid(setup.rig)
+        self._view_limit = self.setting("views") or (
+            bundle.manifest.stop.max_views if bundle else 0
+        )
+        self._model = robot_model([joint.name for joint in setup.rig.joints.arm])
+        self._follower = Follower(self, self._grid.views, not bundle or bundle.verifies)
         self._image = self.create_publisher(Image, "monitor/image", 1)
         self._markers = self.create_publisher(MarkerArray, "monitor/markers", latched())
         self._joints = self.create_publisher(JointState, "monitor/joint_states", 1)
         self._marked: object = None
         self.every(_REFRESH_SECONDS, self._publish)
 
-        pictures: dict[str, Callable[[], np.ndarray]] = {"drawing": self._draw}
-        actions = {"stop": self._button("stop")}
+        pictures: dict[str, Picture] = {"drawing": lambda: (self._draw().svg(), "image/svg+xml")}
+        actions: dict[str, Action] = {
+            "stop": partial(self._stop, self.create_client(Trigger, "stop"))
+        }
         if self.simulated:
-            pictures["outside"] = self._outside_view(bundle.manifest)
-            actions["next"] = self._button("sim/next")
+            pictures["outside"] = self._outside_view(setup.require_bundle().manifest)
+            client = self.create_client(Trigger, "sim/next")
+            actions["next"] = lambda _: trigger(client, _DISCOVERY_SECONDS)
             parameters = self.create_client(SetParameters, "sim/set_parameters")
             actions |= {s.name: partial(_set, parameters, s) for s in LIVE_CONTROLS}
-        self._server = PageServer(
-            self.setting("port"), lambda: self._follower.snapshot, pictures, actions
-        )
+        app = monitor_app(lambda: self._follower.snapshot, pictures, actions)
+        self._server = WebServer(app, LOOPBACK, self.setting("port"))
         print(f"Live view: {self._server.address}", flush=True)
 
     def shut_down(self) -> None:
-        self._server.shutdown()
+        self._server.close()
 
-    def _draw(self) -> np.ndarray:
-        limit = self.setting("views") or self._manifest.stop.max_views
-        return draw(self._follower.snapshot, self._grid, limit)
+    def _draw(self) -> Drawing:
+        return draw(self._follower.snapshot, self._grid, self._view_limit)
 
-    def _outside_view(self, manifest: BundleManifest) -> Callable[[], np.ndarray]:
+    def _outside_view(self, manifest: BundleManifest) -> Picture:
         from activerec_ros.sim.object_stream import mesh_finder
         from activerec_ros.sim.outside_view import OutsideView  # a real rig has no PyBullet
 
@@ -73,20 +77,22 @@ class Monitor(LoopNode):
         meshes = mesh_finder(Path(folder) if folder else None, up)
         view = OutsideView(manifest, meshes)
 
-        def picture() -> np.ndarray:
+        def picture() -> tuple[bytes, str]:
             scene = self._follower.scene
-            return view.picture(scene.object, scene.placement, scene.pose)
+            rgb = view.picture(scene.object, scene.placement, scene.pose)
+            return encode_file(rgb, ".jpg"), "image/jpeg"
 
         return picture
 
-    def _button(self, service: str) -> Action:
-        client = self.create_client(Trigger, service)
-        return lambda _: _call(client, Trigger.Request())
+    def _stop(self, client: Client, _: str) -> str:
+        looking = self._follower.snapshot.looking
+        trigger(client, _DISCOVERY_SECONDS)
+        return "Stopped." if looking else "The rig stands still; no episode was running."
 
     def _publish(self) -> None:
         snapshot, stamp = self._follower.snapshot, self.get_clock().now().to_msg()
         if self._image.get_subscription_count():
-            image = to_message(self._draw())
+            image = to_message(self._draw().pixels())
             image.header.stamp = stamp
             self._image.publish(image)
         if self._markers.get_subscription_count() and snapshot.looks != self._marked:
@@ -101,15 +107,8 @@ class Monitor(LoopNode):
             self._joints.publish(joints)
 
 
-def _set(client: Client, setting: Setting, text: str) -> None:
+def _set(client: Client, setting: Setting, text: str) -> str:
     parameter = Parameter(setting.name, value=setting.parse(text)).to_parameter_msg()
-    _call(client, SetParameters.Request(parameters=[parameter]))
-
-
-def _call(client: Client, request: Any) -> None:
-    """From one of the server's threads, while the main one spins."""
-    answered, future = threading.Event(), client.call_async(request)
-    future.add_done_callback(lambda _: answered.set())
-    if not answered.wait(_REPLY_SECONDS):
-        client.remove_pending_request(future)
-        raise InputError(f"{client.srv_name} does not answer: is that node running?")
+    wait_for_service(client, _DISCOVERY_SECONDS)
+    wait_for_reply(client, SetParameters.Request(parameters=[parameter]))
+    return ""

@@ -45,7 +45,7 @@ class Sim(LoopNode):
             raise InputError(
                 "the sim node is only for a graph that is declared simulated: use `activerec sim`"
             )
-        bundle = self.load_setup().bundle
+        bundle = self.load_setup().require_bundle()
         manifest = bundle.manifest
         if self.setting("gui") and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise InputError("gui needs a screen, and DISPLAY is not set")

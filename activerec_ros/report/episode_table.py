@@ -3,6 +3,7 @@
 import csv
 import io
 
+from activerec_ros.core.names import spreadsheet_text
 from activerec_ros.report.assessment import Assessment
 
 _COLUMNS = "run object sample label start status views guess confidence right path right_after"
@@ -15,16 +16,16 @@ def episodes_csv(runs: dict[str, Assessment]) -> bytes:
     writer.writerow(_COLUMNS.split())
     for name, run in runs.items():
         episodes, ends = run.episodes, run.ends
-        classes = [_as_text(label) for label in run.bundle.manifest.classes]
+        classes = [spreadsheet_text(label) for label in run.bundle.manifest.classes]
         paths, rights = episodes.path.tolist(), (episodes.guesses == run.truth[:, None]).tolist()
         for number, index in enumerate(episodes.samples.tolist()):
             sample, views = run.store.samples[index], int(ends.views[number])
             writer.writerow(
                 [
-                    _as_text(name),
-                    _as_text(sample.object),
+                    spreadsheet_text(name),
+                    spreadsheet_text(sample.object),
                     index,
-                    _as_text(sample.label),
+                    spreadsheet_text(sample.label),
                     paths[number][0],
                     ends.status[number],
                     views,
@@ -36,8 +37,3 @@ def episodes_csv(runs: dict[str, Assessment]) -> bytes:
                 ]
             )
     return text.getvalue().encode("utf-8-sig")  # spreadsheets need the mark
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run it as a formula."""
-    return f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name

@@ -12,7 +12,7 @@ from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.resources import demo_bundle, share_folder
 from activerec_ros.core.rig_file import RigFile, load_rig
-from activerec_ros.data.capture import tour
+from activerec_ros.data.circuit import tour
 from activerec_ros.sim.demo_parts import write_demo_parts
 from activerec_ros.sim.meshes import load_mesh
 from activerec_ros.sim.renderer import Renderer

@@ -31,6 +31,7 @@ from activerec_ros.nodes.bringup.graph import Graph
 from activerec_ros.nodes.bringup.settings import RIG_NODES
 from activerec_ros.nodes.logic.controlling import Controlling
 from activerec_ros.nodes.logic.recognizing import Recognizing
+from activerec_ros.nodes.logic.serving import new_episode
 from activerec_ros.nodes.logic.viewing import Viewing
 from activerec_ros.nodes.runtime.messages import Arrival, Belief, Fault, Move, View
 from activerec_ros.nodes.runtime.running import Runner
@@ -102,8 +103,7 @@ class TurnedWorld(World):
         gate = FrameGate(self.hardware, manifest.rig.camera.crop, manifest.size)
         self._controller = Controlling(self._motion, send, lambda: 0)
         self._camera = Viewing(gate, self._hand_on, send)
-        agent = Agent(BUNDLE, RULE, quick=True)
-        self._recognizer = Recognizing(agent, 10, send, self._report)
+        self._recognizer = Recognizing(10, send, self._report)
         self._listeners = {
             Belief: [self._controller.on_belief, self._choose],
             Move: [self._camera.on_move, self._controller.on_move],
@@ -121,10 +121,14 @@ class TurnedWorld(World):
         return self._motion.driver.instruction
 
     def call(self, service):
+        if service == "recognize":
+            if self._recognizer.running:
+                return False, "busy"
+            agent, episode = Agent(BUNDLE, RULE, quick=True), new_episode()
+            self._recognizer.begin(episode, agent, time.time_ns())
+            return True, episode
         if service != "stop":
-            return getattr(
-                self._recognizer if service == "recognize" else self._controller, service
-            )()
+            return getattr(self._controller, service)()
         self._controller.stop()
         while self._motion.braking:
             self.tick()

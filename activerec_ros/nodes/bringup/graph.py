@@ -13,7 +13,7 @@ from activerec_ros.core.errors import InputError
 from activerec_ros.core.resources import demo_bundle, robot_model
 from activerec_ros.nodes.bringup.distribution import require_distribution
 from activerec_ros.nodes.bringup.network import network_environment
-from activerec_ros.nodes.bringup.settings import NODES, RIG_NODES, SETTINGS, SIMULATION
+from activerec_ros.nodes.bringup.settings import NODES, ONLOOKERS, RIG_NODES, SETTINGS, SIMULATION
 
 REFUSED = 1
 """The exit status of a node that was given bad input."""
@@ -29,6 +29,7 @@ SIMULATED_TOPICS = (
     "loop/view",
     "loop/image",
     "loop/preview",
+    "loop/glance",
     "loop/fault",
     "loop/heartbeat",
 )
@@ -44,16 +45,17 @@ class Graph:
         self.nodes = NODES if self._simulated else RIG_NODES
         self._given = dict(given)
         self._values = {setting.name: setting.default for setting in SETTINGS} | self._given
-        self.onlookers = ("monitor",) if self._values["monitor"] else ()
+        self.onlookers = tuple(name for name in ONLOOKERS if self._values[name])
         """These always get a process of their own."""
+        if self._values["listen"] and not self._values["operator"]:
+            raise InputError("listen is the address of the operator's page: turn operator on")
         self._environment = network_environment(self._values["network"])
         check_namespace(self._values["namespace"])
         if not self._simulated and self._values["namespace"].strip("/").split("/")[-1] == "sim":
             raise InputError("a real rig's namespace cannot be sim, where a simulator's topics are")
-        if self._values["episode_log"]:
-            self._given["episode_log"] = str(
-                Path(self._values["episode_log"]).expanduser().absolute()
-            )
+        for name in ("episode_log", "store"):  # these are made if need be
+            if self._values[name]:
+                self._given[name] = str(Path(self._values[name]).expanduser().absolute())
         for name in ("bundle", "rig", "objects", "params_file"):
             if self._values[name]:
                 path = Path(self._values[name]).expanduser().absolute()

@@ -30,7 +30,7 @@ def describe(kind: str) -> LaunchDescription:
                 ros_arguments=graph.ros_arguments(name),
                 additional_env=graph.environment(),
                 output="screen",
-                on_exit=None if name in graph.onlookers else partial(_end_unless_killed, name),
+                on_exit=None if name == "monitor" else partial(_end_unless_killed, name),
             )
             for name in (*graph.nodes, *graph.onlookers)
         ]

@@ -33,7 +33,7 @@ def node_processes(graph: Graph, names: Sequence[str]) -> Iterator[Callable[[], 
         for name, process in processes.items():
             if process.poll() == -signal.SIGKILL:
                 processes[name] = start(name)
-            elif process.returncode and name not in graph.onlookers:
+            elif process.returncode and name != "monitor":
                 if process.returncode == REFUSED:  # it has said why
                     raise SystemExit(REFUSED)
                 raise InputError(f"the {name} node ended with status {process.returncode}")

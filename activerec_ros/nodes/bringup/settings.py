@@ -7,7 +7,8 @@ from activerec_ros.core.errors import InputError
 
 RIG_NODES = ("camera", "recognizer", "policy", "controller")
 NODES = ("sim", *RIG_NODES)
-ALL_NODES = (*NODES, "monitor")
+ONLOOKERS = ("monitor", "operator")
+ALL_NODES = (*NODES, *ONLOOKERS)
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,20 @@ UP = Setting(
 )
 SIMULATION = Setting("simulated", False, "part of a simulation; set by whatever starts the graph")
 SETTINGS = (
-    Setting("bundle", "", "folder of a trained bundle; the simulator has a demo one", ALL_NODES),
+    Setting(
+        "bundle",
+        "",
+        "folder of a trained bundle; the simulator has a demo one",
+        (*NODES, "monitor"),
+    ),
     Setting("rig", "", "the rig file", (*RIG_NODES, "monitor"), only="rig"),
+    Setting(
+        "store",
+        "",
+        "the view store that teaching adds to; by default `store`, beside the rig file",
+        (*RIG_NODES, "monitor"),
+        only="rig",
+    ),
     Setting(
         "objects",
         "",
@@ -87,8 +100,21 @@ SETTINGS = (
     ),
     Setting("gui", False, "open PyBullet's window", ("sim",)),
     _PAUSED,
-    Setting("monitor", False, "start the live view, and print its address"),
-    Setting("port", 0, "of the live view; 0 takes a free one", ("monitor",), limits=(0, 65535)),
+    Setting("monitor", False, "start the live view, and print its address", ("operator",)),
+    Setting("operator", False, "serve the operator's page and HTTP, and print their address"),
+    Setting(
+        "listen",
+        "",
+        "HOST or HOST:PORT of the operator's page, in place of 127.0.0.1",
+        ("operator",),
+    ),
+    Setting(
+        "port",
+        0,
+        "of the live view, or else of the operator's page; 0 takes a free one",
+        ONLOOKERS,
+        limits=(0, 65535),
+    ),
     Setting("use_sim_time", False, "stamp messages by the clock topic"),
     Setting(
         "timeout",
@@ -109,6 +135,14 @@ SETTINGS = (
         False,
         "answer at the first proof, without seeing every side of a part",
         ("recognizer",),
+    ),
+    Setting(
+        "teach_seconds",
+        0,
+        "for photographing a placement; 0 allows as many as `activerec capture` does",
+        ("recognizer",),
+        limits=(0, 3600),
+        only="rig",
     ),
     Setting(
         "episode_log",

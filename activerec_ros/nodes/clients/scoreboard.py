@@ -19,11 +19,12 @@ class Scoreboard(LoopNode):
 
     def summary(self) -> dict[str, Any]:
         episodes, sums = self._statuses.total(), self._sums
-        untrained = episodes - sums["trained"]
+        scored = sums["scored"]
+        untrained = scored - sums["trained"]
         return {
             "episodes": episodes,
             "finished": episodes - self._statuses["fault"],
-            "accuracy": sums["guessed"] / max(episodes, 1),
+            "accuracy": sums["guessed"] / max(scored, 1),
             "answered": sums["answered"] / max(sums["trained"], 1),
             "wrong": sums["wrong"] / max(sums["trained"], 1),
             "untrained_named": sums["untrained_named"] / untrained if untrained else None,
@@ -35,7 +36,9 @@ class Scoreboard(LoopNode):
     def _on_outcome(self, outcome: Outcome) -> None:
         self._statuses[outcome.status] += 1
         self._sums.update(guessed=outcome.guessed, views=outcome.views, faults=outcome.faults)
-        if outcome.trained:
+        stopped = outcome.reason == "stopped"  # which says nothing about the bundle
+        self._sums.update(scored=not stopped)
+        if outcome.trained and not stopped:
             wrong = outcome.answered and not outcome.right
             self._sums.update(trained=1, answered=outcome.answered, wrong=wrong)
         else:

@@ -9,12 +9,14 @@ from activerec_ros.nodes.runtime.messages import Arrival, Belief, Fault, Move
 
 Answer = tuple[bool, str]
 """Whether a request was granted, and what to tell whoever asked."""
+STOPPED = "stopped on request"
 
 
 class Controlling:
     """Args:
         now: nanoseconds on the ROS clock.
         on_episode: called before an episode's first reading of the joints.
+        all_up: whether every node is running, so that an episode's first step may move the rig.
 
     Attributes:
         move: the latest of the episode under way.
@@ -27,18 +29,17 @@ class Controlling:
         send: Callable[[Arrival | Fault], None],
         now: Callable[[], int],
         on_episode: Callable[[], None] = lambda: None,
+        all_up: Callable[[], bool] = lambda: True,
     ) -> None:
-        self._controller, self._send, self._now, self._on_episode = (
-            controller,
-            send,
-            now,
-            on_episode,
-        )
+        self._controller, self._send, self._now = controller, send, now
+        self._on_episode, self._all_up = on_episode, all_up
         self.move: Move | None = None
         self.problem = ""
         self._ended: Fault | None = None
         self._located = ""
         """The episode whose first request has been taken up."""
+        self._announced = ""
+        """The latest episode that is known to have begun after the latest stop."""
         self._stopped = 0
 
     def on_move(self, move: Move) -> None:
@@ -52,10 +53,10 @@ class Controlling:
                 self._on_episode()
             self._located = move.episode
             self.move, self.problem = move, ""
-            self._guarded(self._controller.locate)
+            self._guarded(lambda: self._controller.locate(self._may_move))
         elif last and move.step == last.step + 1 and (view := move.view) is not None:
-            self.move = move
-            self._guarded(lambda: self._controller.go(view))
+            self.move, turn, rig = move, move.turn, self._controller
+            self._guarded(lambda: rig.go(view) if turn is None else rig.go_past(view, turn))
 
     def on_belief(self, belief: Belief) -> None:
         if belief.status != "looking":
@@ -68,6 +69,8 @@ class Controlling:
             self.move = Move(episode=belief.episode, step=0, view=None)
         if self.move and self.move.episode == belief.episode and 0 < belief.began < self._stopped:
             self.stop()  # the stop overtook the news of this episode
+        else:
+            self._announced = belief.episode
 
     def on_fault(self, fault: Fault) -> None:
         if self.move and self.move.episode == fault.episode:
@@ -80,7 +83,7 @@ class Controlling:
     def stop(self) -> None:
         self._stopped = time.time_ns()
         self._controller.retry_halt()
-        self.abort("stopped on request", "stopped")
+        self.abort(STOPPED, "stopped")
 
     def home(self) -> Answer:
         if self.move or self._controller.moving:
@@ -103,6 +106,9 @@ class Controlling:
             fault = Fault(episode=self.move.episode, cause=cause, reason=reason)
             self._send(fault)
             self.on_fault(fault)
+
+    def _may_move(self) -> bool:
+        return bool(self.move and self.move.episode == self._announced) and self._all_up()
 
     def _instruction(self) -> str:
         instruction = self._controller.driver.instruction

@@ -1,17 +1,19 @@
-"""Owns the episode: starts it, turns views into beliefs, and ends it."""
+"""Owns the episode: starts it, turns views into beliefs, and ends it. Photographing a placement is
+an episode too, in which a circuit chooses the views and nothing is predicted."""
 
 import time
-import uuid
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from activerec_ros.core.agent import Agent, Prediction
 from activerec_ros.core.errors import InputError
-from activerec_ros.hardware.driver import FaultReason
-from activerec_ros.nodes.logic.controlling import Answer
+from activerec_ros.data.circuit import Circuit, Photographs
+from activerec_ros.hardware.driver import FaultReason, RigFault
 from activerec_ros.nodes.runtime.messages import Belief, Fault, Start, View
 
 Seen = tuple[View, np.ndarray]
@@ -23,18 +25,18 @@ class Recognizing:
         report: gets each prediction with its episode, and the view and picture that led to it.
 
     Attributes:
+        agent: of the latest episode; None if that photographs a placement.
         problem: the cause of the latest fault, until a view comes again.
     """
 
     def __init__(
         self,
-        agent: Agent,
         patience: float,
         send_belief: Callable[[Belief], None],
         report: Callable[[str, Prediction, Seen | None], None],
     ) -> None:
-        self._agent, self._send_belief, self._report = agent, send_belief, report
-        self._patience = patience + agent.grid.rig.settle_seconds
+        self._patience, self._send_belief, self._report = patience, send_belief, report
+        self.agent: Agent | None = None
         self.problem = ""
         self._belief: Belief | None = None
         self._last_progress, self._began = 0.0, 0
@@ -45,19 +47,25 @@ class Recognizing:
         """The latest belief, while an episode is under way."""
         return self._belief if self._belief and self._belief.status == "looking" else None
 
-    def recognize(self) -> Answer:
-        if self.running:
-            return False, f"busy with episode {self.running.episode}"
-        self._begin(episode := uuid.uuid4().hex[:12])
-        return True, episode
+    def begin(self, episode: str, agent: Agent, began: int) -> None:
+        """`agent` has been reset. `began` is as in `Belief`."""
+        self._recent_episodes.append(episode)
+        self.agent, self._began = agent, began
+        self._announce(episode, agent.prediction)
 
-    def on_start(self, start: Start) -> None:
+    def photograph(
+        self, episode: str, circuit: Circuit, outcome: Future[Photographs], began: int
+    ) -> None:
+        self.agent, self._circuit, self._outcome, self._began = None, circuit, outcome, began
+        self._send(episode, step=0, status="looking")
+
+    def on_start(self, start: Start, begin: Callable[[str], None]) -> None:
         if self._belief and start.episode == self._belief.episode:
             if not self.running:  # whoever asks again has missed the result
                 self._send_belief(self._belief)
         elif start.episode not in self._recent_episodes:
             self.fail("the object was taken away", "stopped")
-            self._begin(start.episode)
+            begin(start.episode)
 
     def on_fault(self, fault: Fault) -> None:
         if self.running and fault.episode == self.running.episode:
@@ -67,14 +75,16 @@ class Recognizing:
         belief = self.running
         if not belief or (view.episode, view.step) != (belief.episode, belief.step):
             return
+        self.problem = ""
         try:
             picture = decode()
-            prediction = self._agent.update(picture, view.view)
+            if self.agent:
+                prediction = self.agent.update(picture, view.view)
+                self._announce(belief.episode, prediction, (view, picture))
+            else:
+                self._go_round(view, picture)
         except InputError as error:
-            self.fail(str(error), "bad_image")
-        else:
-            self.problem = ""
-            self._announce(belief.episode, prediction, (view, picture))
+            self.fail(str(error), error.reason if isinstance(error, RigFault) else "bad_image")
 
     def watch(self, moving: bool) -> None:
         """The controller keeps time on its own moves."""
@@ -88,28 +98,39 @@ class Recognizing:
             self._send_belief(self.running)
 
     def fail(self, cause: str, reason: FaultReason) -> None:
-        if self.running:
-            self.problem = cause
-            prediction = replace(self._agent.prediction, status="fault", reason=reason)
-            self._announce(self.running.episode, prediction)
+        if not (belief := self.running):
+            return
+        self.problem = cause
+        if self.agent:
+            prediction = replace(self.agent.prediction, status="fault", reason=reason)
+            self._announce(belief.episode, prediction)
+        else:
+            self._send(belief.episode, step=belief.step, status="fault", reason=reason)
+            self._outcome.set_exception(RigFault(cause, reason))
 
-    def _begin(self, episode: str) -> None:
-        self._recent_episodes.append(episode)
-        self._began = time.time_ns()
-        self._agent.reset()
-        self._announce(episode, self._agent.prediction)
+    def _go_round(self, view: View, picture: np.ndarray) -> None:
+        step = view.step + 1
+        if stop := self._circuit.take(view.view, picture):
+            self._send(view.episode, step=step, status="looking", target=stop.view, turn=stop.turn)
+        else:
+            photographs = self._circuit.photographs()
+            self._send(view.episode, step=step, status="unknown")
+            self._outcome.set_result(photographs)
 
     def _announce(self, episode: str, prediction: Prediction, seen: Seen | None = None) -> None:
-        self._belief = Belief(
-            episode=episode,
+        assert self.agent
+        self._send(  # first, since the next move waits for it
+            episode,
             step=prediction.views,
-            began=self._began,
             status=prediction.status,
             reason=prediction.reason,
             guess=prediction.top[0][0] if prediction.top else None,
             view=seen[0].view if seen else None,
-            state=self._agent.state[0].tolist() if seen else [],
+            state=self.agent.state[0].tolist() if seen else [],
         )
-        self._last_progress = time.monotonic()
-        self._send_belief(self._belief)  # first, since the next move waits for it
         self._report(episode, prediction, seen)
+
+    def _send(self, episode: str, **content: Any) -> None:
+        self._belief = Belief(episode=episode, began=self._began, **content)
+        self._last_progress = time.monotonic()
+        self._send_belief(self._belief)

@@ -52,6 +52,11 @@ class LoopNode(Node):
         return ""
 
     @property
+    def warning(self) -> str:
+        """What `/diagnostics` reports beside that, at a lower level."""
+        return ""
+
+    @property
     def busy(self) -> bool:
         """What its heartbeat says."""
         return False
@@ -83,7 +88,7 @@ class LoopNode(Node):
     def load_setup(self) -> Setup:
         if self.simulated:
             return simulated_setup(self.setting("bundle"))
-        return real_setup(self.setting("bundle"), self.setting("rig"))
+        return real_setup(self.setting("bundle"), self.setting("rig"), self.setting("store"))
 
     def new_stamp(self) -> int:
         """Nanoseconds on the ROS clock; never the same twice, even while that stands still."""

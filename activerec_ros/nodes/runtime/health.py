@@ -25,15 +25,18 @@ class HealthReporter:
             send, instance = node.sender("loop/heartbeat"), uuid.uuid4().hex[:8]
             node.every(
                 HEARTBEAT_SECONDS,
-                lambda: send(Heartbeat(node=name, instance=instance, busy=node.busy)),
+                lambda: send(
+                    Heartbeat(node=name, instance=instance, busy=node.busy, problem=node.problem)
+                ),
             )
 
     def publish_diagnostics(self) -> None:
-        problem = self._node.problem
+        problem, warning = self._node.problem, self._node.warning
+        mild = DiagnosticStatus.WARN if warning else DiagnosticStatus.OK
         status = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if problem else mild,
             name=self._node.get_fully_qualified_name(),
-            message=problem or "ok",
+            message="; ".join(filter(None, (problem, warning))) or "ok",
             hardware_id=f"process {os.getpid()}",
         )
         report = DiagnosticArray(status=[status])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from activerec_ros.nodes.bringup.settings import RIG_NODES
 from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.health import HEARTBEAT_SECONDS
 from activerec_ros.nodes.runtime.messages import Heartbeat
@@ -23,6 +24,22 @@ class Liveness:
         self._missed: dict[str, int] = {}
         node.listen("loop/heartbeat", Heartbeat, self._on_heartbeat)
         node.every(HEARTBEAT_SECONDS, self._tick)
+
+    @property
+    def all_up(self) -> bool:
+        return all(map(self._is_up, RIG_NODES))
+
+    def problems(self) -> list[str]:
+        """Of the other nodes: the recognizer's own is the cause of its latest fault."""
+        others = [name for name in RIG_NODES if name != "recognizer"]
+        found = (
+            self.latest[name].problem if self._is_up(name) else f"the {name} node is not running"
+            for name in others
+        )
+        return list(filter(None, found))
+
+    def _is_up(self, name: str) -> bool:
+        return name in self._missed and self._missed[name] <= _MISSED_BEATS
 
     def _on_heartbeat(self, beat: Heartbeat) -> None:
         last = self.latest.get(beat.node, beat)

@@ -3,7 +3,8 @@
     recognizer -Belief-> policy -Move-> controller -Arrival-> camera -View and image-> recognizer
 
 Each names its episode and its step, which is the number of views taken so far. Step 0 goes round
-without any motion and is repeated until it comes back, so nothing moves unless every node is up.
+until it comes back, so nothing moves unless every node is up. It moves only a rig that has halted
+between two views.
 """
 
 import json
@@ -52,11 +53,16 @@ class Belief(LoopMessage):
     guess: str | None = None
     view: NonNegativeInt | None = None
     state: list[float] = []
+    target: NonNegativeInt | None = None
+    turn: float | None = None
+    """While a placement is photographed: the move to make, in place of the policy's."""
 
 
 class Move(LoopMessage):
     view: NonNegativeInt | None
     """None stays where the rig is."""
+    turn: float | None = None
+    """Radians past the view, as for `MotionController.go_past`."""
 
 
 class Arrival(LoopMessage):
@@ -79,6 +85,7 @@ class Heartbeat(Document):
     instance: str
     busy: bool
     """The controller is in the middle of a move, and keeps time on it."""
+    problem: str = ""
 
 
 class View(LoopMessage):

@@ -11,26 +11,36 @@ from activerec_ros.core.rig import Rig
 from activerec_ros.core.rig_file import RigFile
 from activerec_ros.core.wiring import SIMULATED, Hardware
 from activerec_ros.nodes.bringup.graph import SIMULATED_TOPICS
+from activerec_ros.station.versions import Versions
 
 
 class Setup(NamedTuple):
-    bundle: Bundle
+    bundle: Bundle | None
+    """The one to start with; None while nothing is taught."""
     rig: Rig
     hardware: Hardware
+    size: int
+    """Of a picture."""
+    versions: Versions | None = None
+    """Of a real rig."""
+
+    def require_bundle(self) -> Bundle:
+        """A simulator always has one."""
+        assert self.bundle
+        return self.bundle
 
 
 def simulated_setup(bundle_folder: str) -> Setup:
     bundle = Bundle(bundle_folder or demo_bundle())
-    return Setup(bundle, bundle.manifest.rig, SIMULATED)
+    return Setup(bundle, bundle.manifest.rig, SIMULATED, bundle.manifest.size)
 
 
-def real_setup(bundle_folder: str, rig_file: str) -> Setup:
-    if not (bundle_folder and rig_file):
-        raise InputError("a real rig needs both a bundle and a rig file")
-    bundle, file = Bundle(bundle_folder), RigFile.load(rig_file)
-    setup = Setup(bundle, file.rig, file.hardware)
-    bundle.require_rig(setup.rig, file.path)
-    return setup
+def real_setup(bundle_folder: str, rig_file: str, store: str) -> Setup:
+    if not rig_file:
+        raise InputError("a real rig needs a rig file")
+    file = RigFile.load(rig_file)
+    versions = Versions.of(file, bundle_folder, store)
+    return Setup(versions.bundle, versions.rig, file.hardware, versions.size, versions)
 
 
 def require_simulated_topics(node: Node) -> None:

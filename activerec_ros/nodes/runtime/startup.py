@@ -14,13 +14,13 @@ from activerec_ros.nodes.bringup.network import require_middleware, use_network_
 from activerec_ros.nodes.bringup.parameter_file import check_parameter_file
 
 
-def start_ros(arguments: list[str]) -> None:
+def start_ros(arguments: list[str], context: rclpy.Context | None = None) -> None:
     use_network_of_parent()
     require_middleware(os.environ["ACTIVEREC_NETWORK"], rclpy.get_rmw_implementation_identifier())
     if not (os.environ.get("ROS_LOG_DIR") or _can_log_at_home()):
         os.environ["ROS_LOG_DIR"] = tempfile.gettempdir()
     try:
-        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=arguments, context=context, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # as for a malformed parameter file
         cause = re.sub(r"\s*, at \S+:\d+", "", str(error))  # places in ROS's own source
         raise InputError(f"ROS cannot start: {' '.join(cause.split())}") from None
