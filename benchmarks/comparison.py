@@ -95,7 +95,7 @@ def run_job(job: Job) -> None:
     }
     if job.recipe in (*DUEL, "default") and job.viewpoint != "full":
         for kind in ("motor_failure", "occlusion"):
-            scores[kind] = run.under_fault(kind, FAULT_LEVELS).mean.tolist()
+            scores[kind] = run.under_fault(kind, FAULT_LEVELS).accuracy.mean.tolist()
     if job.recipe in ("random-views", "default") and job.viewpoint != "full":
         scores["sweep"] = evaluate(bundle, store, "sweep", VIEWS)["accuracy"]
     write_atomically(scores_file(job), json.dumps(scores).encode())

@@ -23,12 +23,15 @@ def register(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.cli.progress import progress_bar
     from activerec_ros.core.bundle import Bundle
+    from activerec_ros.core.errors import InputError
     from activerec_ros.core.files import require_new_file, write_atomically
     from activerec_ros.data.store import ViewStore
     from activerec_ros.report.assessment import Assessment
     from activerec_ros.report.episode_table import episodes_csv
     from activerec_ros.report.page import render_page
 
+    if arguments.csv and arguments.csv.resolve() == arguments.out.resolve():
+        raise InputError("--out and --csv name the same file: choose two")
     store = ViewStore(arguments.store)
     bundles = {path.resolve(): Bundle(path, threads=0) for path in arguments.bundles}
     for path in filter(None, (arguments.out, arguments.csv)):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,13 +31,28 @@ class Curve:
 
 
 def bootstrap(values: np.ndarray, units: np.ndarray) -> Curve:
-    """Of (episodes, T) values. Episodes of one unit are alike, so whole units are resampled."""
+    """Of (episodes, T) shares. Episodes of one unit are alike, so whole units are resampled.
+
+    Resampling cannot show what no unit did. So the interval also allows for the share of units that
+    could have been missed, which is the exact binomial bound when all are right or all wrong.
+    """
     sizes = np.bincount(units)
     sums = np.stack([np.bincount(units, column) for column in values.T], axis=1)
     chances = np.full(len(sizes), 1 / len(sizes))
     draws = np.random.default_rng(0).multinomial(len(sizes), chances, _RESAMPLINGS)
     low, high = np.quantile(draws @ sums / (draws @ sizes)[:, None], [0.025, 0.975], axis=0)
-    return Curve(values.mean(axis=0), low, high)
+    mean, met = values.mean(axis=0), 0.025 ** (1 / len(sizes))
+    return Curve(mean, np.minimum(low, mean * met), np.maximum(high, 1 - (1 - mean) * met))
+
+
+class UnderFault(NamedTuple):
+    """At each rate of the fault."""
+
+    accuracy: Curve
+    """After the last view."""
+    answered: Curve
+    wrong: Curve
+    """With the stop rule: shares of all episodes."""
 
 
 def visit_ratio(visits: np.ndarray) -> np.ndarray:
@@ -94,8 +110,8 @@ class Assessment:
         count = min(len(self._samples), _FAULTY_SAMPLES, self._faulty_episodes)
         return self._samples[np.linspace(0, len(self._samples) - 1, count).round().astype(int)]
 
-    def under_fault(self, kind: str, levels: tuple[float, ...] = FAULT_LEVELS) -> Curve:
-        """Accuracy after the last view, at each rate of `motor_failure` or of `occlusion`."""
+    def under_fault(self, kind: str, levels: tuple[float, ...] = FAULT_LEVELS) -> UnderFault:
+        """`kind` is `motor_failure` or `occlusion`."""
         faults = [FaultRates(**{kind: level}) for level in levels]
         trials = run_episodes(
             self.bundle,
@@ -106,8 +122,14 @@ class Assessment:
             labels=self._labels,
             starts=self._faulty_episodes // len(self.faulty_samples),
         )
-        right = [trial.guesses[:, -1] == self._labels[trial.samples] for trial in trials]
-        return bootstrap(np.stack(right, axis=1), self._units(trials[0]))
+        truth, units = self._labels[trials[0].samples], self._units(trials[0])
+        ends = [trial.stopped(self.bundle.manifest.stop) for trial in trials]
+        shares = (
+            [trial.guesses[:, -1] == truth for trial in trials],
+            [end.status == "confident" for end in ends],
+            [(end.status == "confident") & (end.guesses != truth) for end in ends],
+        )
+        return UnderFault(*(bootstrap(np.stack(share, axis=1), units) for share in shares))
 
     def _units(self, episodes: Episodes) -> np.ndarray:
         samples, spread = np.unique(episodes.samples, return_inverse=True)

@@ -8,6 +8,7 @@ import jinja2
 import numpy as np
 
 from activerec_ros.core.agent import Agent
+from activerec_ros.core.grid import ViewGrid
 from activerec_ros.report import plots
 from activerec_ros.report.assessment import FAULT_LEVELS, Assessment, Curve, visit_ratio
 from activerec_ros.report.plots import Line
@@ -41,15 +42,30 @@ def render_page(runs: dict[str, Assessment], episodes_csv: bytes) -> str:
         faulty_samples=len(first.faulty_samples),
         csv=plots.data_uri(episodes_csv, "text/csv"),
         runs=[_describe(name, number, run) for number, (name, run) in enumerate(runs.items())],
+        scale=plots.colour_scale(),
+        extent=_extent(first.store.grid),
         charts=_test_charts(list(runs.values())),
         training=dict(_training_charts(list(runs.values()))),
     )
+
+
+def _extent(grid: ViewGrid) -> dict[str, str]:
+    """The angles at the edges of a heatmap."""
+    (top, left), (bottom, right) = grid.cells.argmin(axis=0), grid.cells.argmax(axis=0)
+    azimuths, elevations = np.degrees(grid.angles.T)
+    edges = azimuths[left], azimuths[right], elevations[top], elevations[bottom]
+    return {k: f"{a:.0f}°" for k, a in zip(("left", "right", "top", "bottom"), edges, strict=True)}
 
 
 def _test_charts(runs: list[Assessment]) -> dict[str, str]:
     def by_view(number: int, curve: Curve, dashed: bool = False) -> Line:
         band = None if dashed else (curve.low, curve.high)
         return Line(number, np.arange(1, len(curve.mean) + 1), curve.mean, band, dashed)
+
+    def by_level(number: int, curve: Curve, dashed: bool = False) -> Line:
+        return Line(
+            number, FAULT_LEVELS, curve.mean, None if dashed else (curve.low, curve.high), dashed
+        )
 
     accuracy = [by_view(n, run.accuracy()) for n, run in enumerate(runs)]
     accuracy += [
@@ -61,9 +77,13 @@ def _test_charts(runs: list[Assessment]) -> dict[str, str]:
         "score": plots.line_chart(scores, "views", "belief in the true class"),
     }
     for kind, label in {"motor_failure": "failed moves", "occlusion": "occluded views"}.items():
-        curves = enumerate(run.under_fault(kind) for run in runs)
-        lines = [Line(n, FAULT_LEVELS, curve.mean, (curve.low, curve.high)) for n, curve in curves]
-        charts[kind] = plots.line_chart(lines, label, "right after the last view")
+        right, labelled = [], []
+        for number, run in enumerate(runs):
+            accuracy_under, answered, wrong = run.under_fault(kind)
+            right.append(by_level(number, accuracy_under))
+            labelled += [by_level(number, answered), by_level(number, wrong, dashed=True)]
+        charts[kind] = plots.line_chart(right, label, "right after the last view")
+        charts[f"{kind}_answers"] = plots.line_chart(labelled, label, "episodes")
     return charts
 
 
@@ -85,6 +105,8 @@ def _describe(name: str, number: int, run: Assessment) -> dict[str, Any]:
         "name": name,
         "colour": plots.colour_of(number),
         "training": manifest.training,
+        "id": run.bundle.id,
+        "caveats": list(_caveats(run)),
         "views": run.views,
         "accuracy": run.accuracy(),
         "stop": run.stop,
@@ -93,6 +115,21 @@ def _describe(name: str, number: int, run: Assessment) -> dict[str, Any]:
         "heatmaps": list(_heatmaps(run, visits)),
         "examples": list(_examples(run)),
     }
+
+
+def _caveats(run: Assessment) -> Iterator[str]:
+    """What the scores do not show."""
+    manifest, passed = run.bundle.manifest, run.bundle.acceptance
+    if passed:
+        yield f"Taught from renders, it passed an acceptance test of {passed.placements} placements."
+    elif not manifest.photographed:
+        yield "It has seen only renders of some class, so it gives no labels on a real rig."
+    state = "certified" if manifest.stop.certified else "not certified"
+    yield f"Its error rate of {100 * manifest.stop.error_rate:g}% is {state}."
+    if pairs := manifest.training.get("inseparable"):
+        yield f"No view separates {'; '.join(' and '.join(pair) for pair in pairs)}."
+    if lacking := sorted(set(run.store.classes) - set(manifest.classes)):
+        yield f"It lacks these classes of the store: {', '.join(lacking)}."
 
 
 def _heatmaps(run: Assessment, visits: np.ndarray) -> Iterator[dict[str, Any]]:
@@ -109,6 +146,7 @@ def _heatmaps(run: Assessment, visits: np.ndarray) -> Iterator[dict[str, Any]]:
             "visits": None
             if counts is None
             else plots.heatmap(grid, counts / max(counts.max(), 1)),
+            "most": None if counts is None else counts.max(),
             "ratio": None if counts is None else visit_ratio(counts),
         }
 

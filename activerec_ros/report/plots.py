@@ -2,6 +2,7 @@
 
 import base64
 import io
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -57,11 +58,17 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str) -> str:
     with _new_axes(4.6, 3.1) as axes:
         for line in lines:
             style = "--" if line.dashed else "o-" if len(line.x) < 13 else "-"
-            axes.plot(line.x, line.y, style, color=colour_of(line.run), markersize=3.5)
+            axes.plot(
+                line.x, line.y, style, color=colour_of(line.run), markersize=3.5, clip_on=False
+            )
             if line.band:
                 axes.fill_between(line.x, *line.band, color=colour_of(line.run), alpha=0.15, lw=0)
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.grid(alpha=0.25)
+        highest = max(np.max(line.band[1] if line.band else line.y) for line in lines)
+        lowest = min(np.min(line.band[0] if line.band else line.y) for line in lines)
+        bottom, top = axes.get_ylim()  # its margins must not reach past 0 or 100%
+        axes.set_ylim(max(bottom, min(lowest, 0)), min(top, max(highest, 1)))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         whole = np.asarray(lines[0].x).dtype.kind == "i"
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if whole else PercentFormatter(1, 0))
@@ -73,13 +80,15 @@ def line_chart(lines: Sequence[Line], x_label: str, y_label: str) -> str:
 
 def confusion_chart(counts: np.ndarray, truths: list[str], guesses: list[str]) -> str:
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-    side = float(np.clip(2.2 + 0.24 * len(truths), 3.5, 11))
+    named = max(counts.shape) <= _MOST_NAMED_CLASSES
+    letters = max(map(_width, truths + guesses)) if named else 0
+    side = float(np.clip(2.2 + 0.24 * len(truths), 3.5, 11)) + 0.07 * max(letters - 12, 0)
     with _new_axes(side, side) as axes:
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
         axes.set(xlabel="best guess", ylabel="true class")
-        if max(counts.shape) <= _MOST_NAMED_CLASSES:
-            axes.set_xticks(range(len(guesses)), map(_short, guesses), rotation=90)
-            axes.set_yticks(range(len(truths)), map(_short, truths))
+        if named:
+            axes.set_xticks(range(len(guesses)), guesses, rotation=90)
+            axes.set_yticks(range(len(truths)), truths)
         if max(counts.shape) <= _MOST_NUMBERED_CLASSES:
             for row, column in np.argwhere(shares >= 0.005):
                 share = shares[row, column]
@@ -99,6 +108,13 @@ def heatmap(grid: ViewGrid, shares: np.ndarray) -> str:
     return picture_uri((255 * picture).astype(np.uint8))
 
 
+def colour_scale() -> str:
+    """Of the heatmaps, from 0 to 1."""
+    return picture_uri(
+        matplotlib.colormaps["viridis"](np.linspace(0, 1, 64)[None], bytes=True)[..., :3]
+    )
+
+
 @contextmanager
 def _new_axes(width: float, height: float) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -113,5 +129,5 @@ def _svg_uri(axes: Axes) -> str:
     return data_uri(svg.getvalue(), "image/svg+xml")
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= 20 else f"{name[:19]}…"
+def _width(name: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in name)

@@ -1,4 +1,6 @@
+import base64
 import csv
+import re
 import shutil
 
 import numpy as np
@@ -13,7 +15,7 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import evaluate
 from activerec_ros.learn.metrics import MetricsLogger
-from activerec_ros.report import assessment
+from activerec_ros.report import assessment, plots
 from activerec_ros.report.assessment import Assessment, bootstrap, visit_ratio
 
 MARKUP = "=<img src=x onerror=alert(1)> $a^$ 部品"
@@ -39,6 +41,7 @@ def test_two_runs_share_one_page_that_loads_nothing(
         "--out",
         tmp_path / "r.html",
     )
+    assert "the same file" in activerec(*line, "--csv", tmp_path / "a/../r.html").stderr
     result = activerec(*line)
     assert result.returncode == 0, result.stderr
     assert "never replaced" in activerec(*line).stderr
@@ -50,6 +53,8 @@ def test_two_runs_share_one_page_that_loads_nothing(
         assert f"{last:.1%}" in page.inner_text("tr:last-child")
         assert page.locator("img[alt^='Alpha']").count() == 1
         assert page.locator("img[alt='training visits']").count() == 5
+        assert "has seen only renders" in page.inner_text(".caveats")
+        assert page.locator("img[alt*='episodes that get a label']").count() == 2
         assert page.locator(".episode").count() == 8
         with page.expect_download() as download:
             page.click("a[download]")
@@ -63,7 +68,7 @@ def test_two_runs_share_one_page_that_loads_nothing(
 
 def test_faults_cost_accuracy_and_the_true_score_rises(paper_bundle, toy_store):
     run = Assessment(paper_bundle, toy_store)
-    failing = run.under_fault("motor_failure").mean
+    failing = run.under_fault("motor_failure").accuracy.mean
     assert failing[0] == run.accuracy().mean[-1]
     assert failing[-1] < failing[0] - 0.15
     assert (np.diff(run.true_score().mean) > 0.1).all()
@@ -74,6 +79,18 @@ def test_intervals_count_objects_and_not_episodes():
     units = np.arange(100).repeat(144)
     curve = bootstrap((units % 2)[:, None], units)
     assert (curve.low[0], curve.high[0]) == pytest.approx((0.4, 0.6), abs=0.02)
+    six_right = bootstrap(np.ones((6 * 12, 1)), np.arange(6).repeat(12))
+    assert (six_right.low[0], six_right.high[0]) == pytest.approx((0.541, 1), abs=0.001)
+
+
+def test_charts_keep_to_their_shares_and_names_stay_whole():
+    def text_of(uri):
+        return base64.b64decode(uri.partition(",")[2]).decode()
+
+    chart = text_of(plots.line_chart([plots.Line(0, [1, 2], [1.0, 1.0])], "views", "right"))
+    assert max(map(float, re.findall(r">([\d.]+)%<", chart))) == 100
+    names = [f"bracket_long_with_two_holes_revision_{letter}" for letter in "ab"]
+    assert text_of(plots.confusion_chart(np.eye(2), names, names)).count(names[1]) == 2
 
 
 def test_visits_are_counted_in_the_objects_frame(tmp_path):
