@@ -121,7 +121,7 @@ def _caveats(run: Assessment) -> Iterator[str]:
     """What the scores do not show."""
     manifest, passed = run.bundle.manifest, run.bundle.acceptance
     if passed:
-        yield f"Taught from renders, it passed an acceptance test of {passed.placements} placements."
+        yield f"Taught from renders, it passed acceptance on {passed.placements} placements."
     elif not manifest.photographed:
         yield "It has seen only renders of some class, so it gives no labels on a real rig."
     state = "certified" if manifest.stop.certified else "not certified"
