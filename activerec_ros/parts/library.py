@@ -17,7 +17,7 @@ INDEX, FEATURES_FILE = "index.npz", "features.bin"
 
 @dataclass
 class Ring:
-    """The N views of one taught placement."""
+    """The N views of a part on one face, from all its placements on that face."""
 
     label: str
     angles: np.ndarray

@@ -4,7 +4,7 @@ import numpy as np
 
 from activerec_ros.core.grid import ViewGrid, wrap
 
-AZIMUTHS, NEIGHBOURS = 72, 3
+AZIMUTHS, NEIGHBOURS = 72, 4
 STEP = 2 * np.pi / AZIMUTHS
 _WINDOW = np.radians(11)
 

@@ -47,44 +47,59 @@ def teach_part(
     networks: Networks, store: ViewStore, label: str, shots: list[Shots]
 ) -> list[tuple[Ring, bytes]]:
     """Its rings, each with its packed features."""
+    described = [
+        _Views(s.specimen, s.angles(store), [networks.describe(p) for p in s.pictures(store)])
+        for s in shots
+    ]
+    whole = [views for views, shot in zip(described, shots, strict=True) if shot.whole]
+    if len({views.specimen for views in whole}) > 1:
+        libraries = [(views.specimen, views.library(networks, store.grid)) for views in whole]
+        for views in whole:
+            _learn_variation(views, [found for name, found in libraries if name != views.specimen])
     rings: list[_Views] = []
-    for shot in shots:
-        described = [networks.describe(picture) for picture in shot.pictures(store)]
-        views = _Views(shot.specimen, shot.angles(store), described)
-        if shot.whole:
+    for views in described:
+        if not (rings and _join(views, views in whole, rings, networks, store.grid)):
             rings.append(views)
-        else:
-            _add_glimpse(views, rings, networks, store.grid)
-    if len({ring.specimen for ring in rings}) > 1:
-        libraries = [ring.library(networks, store.grid) for ring in rings]
-        for ring in rings:
-            _learn_variation(
-                ring,
-                [
-                    pair
-                    for pair in zip(rings, libraries, strict=True)
-                    if pair[0].specimen != ring.specimen
-                ],
-            )
     return [ring.packed(label) for ring in rings]
 
 
-def _add_glimpse(glimpse: _Views, rings: list[_Views], networks: Networks, grid: ViewGrid) -> None:
-    """Its views join the ring that they fit best, as further references."""
-    fits = []
-    for ring in rings:
-        library = ring.library(networks, grid)
-        sights = [Sight(library, description) for description in glimpse.described]
-        fits.append((_match(library, np.array([0]), glimpse.angles, sights)[0], ring))
-    match, ring = min(fits, key=lambda fit: fit[0].cost)
-    ring.extend(glimpse, np.column_stack([STEP * match.path[:, 1], glimpse.angles[:, 1]]))
+def _join(
+    views: _Views, whole: bool, rings: list[_Views], networks: Networks, grid: ViewGrid
+) -> bool:
+    """Adds the views to the most similar ring, which so gets denser. A whole placement that
+    differs from it rests on another face, and stays apart."""
+    ring = max(
+        rings, key=lambda ring: _similarity(views, np.array([d.descriptor for d in ring.described]))
+    )
+    library, chosen = ring.library(networks, grid), _spread_out(views.angles)
+    sights = [Sight(library, views.described[view]) for view in chosen]
+    match, differences = _match(library, np.array([0]), views.angles[chosen], sights)
+    logits = np.sort(np.max(differences, axis=(1, 2)))
+    if whole and logits[-2:].mean() > SETTINGS.margin:
+        return False
+    turn = STEP * match.path[0, 1] - views.angles[chosen[0], 0]
+    ring.extend(views, views.angles + np.array([turn, 0]))
+    return True
 
 
-def _learn_variation(ring: _Views, others: list[tuple[_Views, Library]]) -> None:
+def _similarity(views: _Views, descriptors: np.ndarray) -> float:
+    own = np.array([description.descriptor for description in views.described])
+    return float((descriptors @ own.T).max(axis=0).mean())
+
+
+def _spread_out(angles: np.ndarray) -> list[int]:
+    """Enough of the views to show everything that they show."""
+    chosen: list[int] = []
+    for view in np.lexsort((angles % (2 * np.pi)).round(3).T).tolist():
+        if (np.abs(wrap(angles[chosen] - angles[view])).sum(axis=1) > _COMPARED_SPACING).all():
+            chosen.append(view)
+    return chosen
+
+
+def _learn_variation(ring: _Views, others: list[Library]) -> None:
     """Where another good specimen differs in a small place, such as a date code, nothing counts."""
-    descriptors = np.array([description.descriptor for description in ring.described])
-    others = sorted(others, key=lambda o: -(o[1].descriptors @ descriptors.T).max(axis=0).mean())
-    for _, library in others[:_SPECIMENS_COMPARED]:
+    others = sorted(others, key=lambda library: -_similarity(ring, library.descriptors))
+    for library in others[:_SPECIMENS_COMPARED]:
         sights = [Sight(library, description) for description in ring.described]
         _, differences = _match(library, np.array([0]), ring.angles, sights)
         changed = [difference > SETTINGS.harmless for difference in differences]
@@ -127,10 +142,7 @@ def with_telling_views(library: Library, number: int) -> Ring:
     if len(telling) == len(labels):
         return replace(ring, telling=telling)
     apart = np.abs(wrap(ring.angles[:, None] - ring.angles)).sum(axis=2)
-    chosen: list[int] = []
-    for view in np.lexsort((ring.angles % (2 * np.pi)).round(3).T).tolist():
-        if (apart[view, chosen] > _COMPARED_SPACING).all():
-            chosen.append(view)
+    chosen = _spread_out(ring.angles)
     sights = [Sight(library, library.description(library.first[number] + view)) for view in chosen]
     for label in [label for label in labels if label not in telling]:
         rings = np.flatnonzero(library.parts == library.labels.index(label))

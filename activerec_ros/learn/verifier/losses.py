@@ -55,7 +55,7 @@ class Objective(nn.Module):
         losses, measures = _difference_losses(differences, shots, seen, taught, flow, usable)
         return torch.stack(
             [
-                6 * _cross_entropy(logits[:, :2], torch.cat([covered, mask], 1)),
+                10 * _cross_entropy(logits[:, :2], torch.cat([covered, mask], 1)),
                 2 * _mean(edges, functional.max_pool2d(mask, 5, 1, 2) * (1 - covered)),
                 0.2 * _retrieval_loss(descriptors, shots.azimuth, whole),
                 0.6 * (errors[0] + errors[1]),
