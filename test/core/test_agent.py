@@ -10,6 +10,7 @@ from activerec_ros import Agent
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.networks import best_moves
 from activerec_ros.core.resources import demo_bundle
+from activerec_ros.core.rig import Crop
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import evaluate
 
@@ -45,6 +46,19 @@ def test_the_papers_method_gives_no_label_for_black_frames_or_noise(paper_bundle
             rng.normal(0, spread, (16, 16, 3)).clip(0, 255).astype("u1")
         )
     assert (prediction.label, prediction.reason, prediction.views) == (None, reason, 3)
+
+
+def test_the_agent_looks_only_at_the_rigs_crop_and_names_three_guesses():
+    whole, cropped = Agent.load(demo_bundle()), Agent.load(demo_bundle())
+    manifest = cropped.bundle.manifest
+    camera = manifest.rig.camera.model_copy(update={"crop": Crop(x=0, y=0, side=0.5)})
+    rig = manifest.rig.model_copy(update={"camera": camera})
+    cropped.bundle.manifest = manifest.model_copy(update={"rig": rig})
+    frame = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
+    prediction, _ = cropped.observe(frame)
+    assert prediction == whole.observe(frame[:64, :64]).prediction
+    np.testing.assert_array_equal(cropped.state, whole.state)
+    assert len(prediction.top) == 3
 
 
 def test_among_equal_moves_the_shorter_wins(toy_store):

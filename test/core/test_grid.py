@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.grid import ViewGrid
+from activerec_ros.core.grid import ViewGrid, camera_axes
 from activerec_ros.core.rig import MoveWindow, Views
 from activerec_ros.core.rig_file import load_rig
 
@@ -37,6 +37,25 @@ def test_azimuth_wraps_and_elevation_clamps():
     assert grid.next_view[12, left_and_down] == 11
     assert not grid.legal[12, left_and_down]
     assert np.degrees(grid.change(12, 11)) == pytest.approx([-30, -30])
+
+
+def test_a_motion_row_and_the_way_between_two_views():
+    grid = ViewGrid(SPHERE)
+    here, there = 66, grid.next_view[66, grid.steps.tolist().index([2, 1])]
+    assert grid.motion(None, here) == pytest.approx([0, 0, *grid.angles[here], 1])
+    assert grid.motion(here, there) == pytest.approx([np.pi / 3, np.pi / 6, *grid.angles[there], 0])
+    assert grid.move_between(here, here + 3) is None
+
+
+def test_a_cameras_axes_are_a_rotation_with_up_towards_the_sky():
+    axes = camera_axes(np.radians([[30, 20], [200, -50]]))
+    np.testing.assert_allclose(axes @ axes.transpose(0, 2, 1), [np.eye(3)] * 2, atol=1e-12)
+    assert np.linalg.det(axes) == pytest.approx([1, 1])
+    assert axes[:, 2, 1] == pytest.approx(np.cos(np.radians([20, -50])))
+
+
+def test_turning_an_object_by_one_stop_shifts_its_views_by_one():
+    assert ViewGrid(SPHERE).before_turning(np.pi / 6)[:12].tolist() == [11, *range(11)]
 
 
 @given(grids)

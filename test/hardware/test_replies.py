@@ -50,6 +50,10 @@ def test_marlin(line, kind):
     assert parse_marlin(line).kind == kind
 
 
+def test_a_setting_has_its_number():
+    assert parse_grbl("$110=500.000").values == {"$110": 500}
+
+
 @given(COORDINATES)
 def test_positions_are_read_exactly(numbers):
     expected = dict(zip("XYZABC", numbers, strict=False))
