@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+from activerec_ros.learn.tensors import fast_math
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.7750, 2.0315), 4
 
 
 def schedule(progress: float) -> float:
@@ -16,6 +21,39 @@ def schedule(progress: float) -> float:
 def set_learning_rate(optimizer: torch.optim.Optimizer, peak: float, progress: float) -> None:
     for group in optimizer.param_groups:
         group["lr"] = peak * schedule(progress)
+
+
+class Muon(torch.optim.Optimizer):
+    """Nesterov momentum, orthogonalised (Jordan et al., 2024). torch's own always computes in
+    bfloat16, which takes nine times as long on a CPU that lacks it."""
+
+    def __init__(self, matrices: Sequence[nn.Parameter], weight_decay: float) -> None:
+        super().__init__([{"params": matrices}], {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for weights in (w for w in group["params"] if w.grad is not None):
+            gradient, state = weights.grad.flatten(1), self.state[weights]
+            momentum = state.setdefault("momentum", torch.zeros_like(gradient))
+            momentum.lerp_(gradient, 1 - _MOMENTUM)
+            update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
+            rate = group["lr"] * max(1, update.shape[0] / update.shape[1]) ** 0.5
+            weights.mul_(1 - group["lr"] * group["weight_decay"])
+            weights.sub_(update.view(weights.shape), alpha=rate)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Brings all singular values near one."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    with fast_math(matrix.device):
+        for _ in range(_NEWTON_SCHULZ_STEPS):
+            gram = matrix @ matrix.T
+            matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
 
 
 class MixedOptimizer:
@@ -35,16 +73,12 @@ class MixedOptimizer:
         beta2: float = 0.99,
         max_grad_norm: float | None = None,
     ) -> None:
-        self._module, self._matrices, self._rates = module, matrices, (muon_rate, adam_rate)
+        self._module, self._rates = module, (muon_rate, adam_rate)
         self._max_grad_norm = max_grad_norm
         others = [
             p for p in module.parameters() if p.requires_grad and all(p is not m for m in matrices)
         ]
-        # Muon takes only two dimensions, so it is given flat views of the same memory.
-        self._flat = [_flatten(matrix.data) for matrix in matrices]
-        self._muon = torch.optim.Muon(
-            [{"params": self._flat}], weight_decay=weight_decay, ns_steps=4
-        )
+        self._muon = Muon(matrices, weight_decay)
         self._adam = torch.optim.AdamW(
             others, betas=(0.9, beta2), weight_decay=weight_decay, fused=True
         )
@@ -52,8 +86,6 @@ class MixedOptimizer:
     def step(self, progress: float) -> None:
         if self._max_grad_norm:
             nn.utils.clip_grad_norm_(self._module.parameters(), self._max_grad_norm)
-        for flat, matrix in zip(self._flat, self._matrices, strict=True):
-            flat.grad = None if matrix.grad is None else _flatten(matrix.grad)
         for optimizer, rate in zip((self._muon, self._adam), self._rates, strict=True):
             set_learning_rate(optimizer, rate, progress)
             optimizer.step()
@@ -65,8 +97,3 @@ class MixedOptimizer:
     def load_state_dict(self, state: list[dict[str, Any]]) -> None:
         self._muon.load_state_dict(state[0])
         self._adam.load_state_dict(state[1])
-
-
-def _flatten(weights: torch.Tensor) -> torch.Tensor:
-    """A view, which needs convolutions to be channels-last."""
-    return weights.movedim(1, -1).view(len(weights), -1)
