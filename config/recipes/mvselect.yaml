@@ -11,7 +11,9 @@ least_exploration: 0.05
 encoder: auto
 frozen: false
 pixels: null
+width: 128
 batch_size: 64
 learning_rate: 0.002
+muon_learning_rate: 0.02
 weight_decay: 0.05
 dropout: 0.0

@@ -28,6 +28,7 @@ def modules_reached(learner, losses):
         "policy": learner.model.policy,
         "forecast": learner.forecast,
         "adversary": learner.disturber,
+        "baseline": learner.baseline,
     }
     return {
         n
@@ -74,6 +75,7 @@ def test_the_bundle_holds_the_best_model_on_validation(paper_bundle):
         ("recognition", RECOGNIZER | {"policy"}),
         ("adversary", {"adversary"}),
         ("entropy", RECOGNIZER | {"policy", "adversary"}),
+        ("baseline", {"baseline"}),
         ("forecast", RECOGNIZER | {"forecast"}),
     ],
 )
@@ -87,12 +89,12 @@ def test_each_loss_reaches_only_its_modules(learner, loss, modules):
 )
 def test_each_phase_holds_the_other_side(learner, adversarial, modules):
     learner.enter_phase(adversarial)
-    assert modules_reached(learner, learner.settings.weights.model_dump()) == modules
+    assert modules_reached(learner, learner.settings.weights.model_dump()) == modules | {"baseline"}
 
 
 def test_the_shipped_settings_are_the_papers():
     settings = load_recipe("paper").settings
-    assert list(settings.weights.model_dump().values()) == [1, 1, 1, 0.01, 1.5]
+    assert list(settings.weights.model_dump().values())[:5] == [1, 1, 1, 0.01, 1.5]
     assert (settings.views, settings.recognition_epochs, settings.adversary_epochs) == (5, 20, 10)
 
 

@@ -22,7 +22,7 @@ from activerec_ros.learn.components.trunks import make_trunk
 from activerec_ros.learn.device_grid import DeviceGrid
 from activerec_ros.learn.fixed_policies import LargestStepPolicy
 from activerec_ros.learn.recipe_files import load_recipe
-from activerec_ros.learn.recipes.paper.networks import HIDDEN, Prototypes
+from activerec_ros.learn.recipes.paper.networks import Prototypes
 from activerec_ros.learn.recipes.paper.training import Learner
 from activerec_ros.learn.tensors import fast_math
 from activerec_ros.learn.training import TrainingOptions, train_bundle
@@ -44,13 +44,13 @@ def turns(episodes):
 def test_each_variant_trains_its_own_model_and_logs_only_what_it_has(toy_store, tmp_path):
     fingerprints = set()
     for name in PAPERS:
-        trained, history = trained_briefly(toy_store, tmp_path, name, *SHORT_PHASES, episodes=768)
+        trained, history = trained_briefly(toy_store, tmp_path, name, *SHORT_PHASES, episodes=512)
         settings = load_recipe(name).settings
         assert ("alpha" in history.curves) == (settings.disturbance == "adversary")
         assert ("reward/adversary" in history.curves) == (settings.disturbance == "adversary")
         assert trained.stop.max_views == (1 if name == "single-view" else 5)
         assert ("resnet18" in trained.notes["encoder"]) == ("resnet18" in name)
-        assert np.sum(history.visits) == 5 * (512 if "alpha" in history.curves else 768)
+        assert np.sum(history.visits) == 5 * 512  # the adversary's episodes come on top
         fingerprints.add(sum(p.double().sum().item() for p in trained.model.parameters()))
     assert len(fingerprints) == len(PAPERS)
 
@@ -60,9 +60,9 @@ def test_each_variant_trains_its_own_model_and_logs_only_what_it_has(toy_store, 
     [
         ("single-view", {"category"}),
         ("random-views", {"category", "forecast"}),
-        ("look-ahead", {"category", "forecast", "recognition", "entropy"}),
-        ("paper-no-forecast", {"category", "recognition", "entropy", "adversary"}),
-        ("paper-no-entropy", {"category", "forecast", "recognition", "adversary"}),
+        ("look-ahead", {"category", "forecast", "recognition", "entropy", "baseline"}),
+        ("paper-no-forecast", {"category", "recognition", "entropy", "adversary", "baseline"}),
+        ("paper-no-entropy", {"category", "forecast", "recognition", "adversary", "baseline"}),
     ],
 )
 def test_the_losses_that_count(toy_store, tmp_path, name, losses):
@@ -103,7 +103,7 @@ def test_the_largest_step_graph_agrees_with_the_evaluators_baseline():
 def test_the_absolute_viewpoint_is_heeded_only_on_request(toy_store, tmp_path, viewpoint, heeded):
     settings = load_recipe("look-ahead", [f"viewpoint={viewpoint}"]).settings
     fusion = Learner(new_run(toy_store, tmp_path), settings).fusion
-    beliefs = fusion(torch.ones(6, 256), torch.eye(6, 5), torch.zeros(6, 2 * HIDDEN))[0]
+    beliefs = fusion(torch.ones(6, 128), torch.eye(6, 5), torch.zeros(6, 256))[0]
     assert [n for n in (2, 3) if not torch.allclose(beliefs[n], beliefs[5], atol=1e-7)] == heeded
 
 
@@ -118,9 +118,9 @@ def test_noise_is_centred_on_no_disturbance(kind, still):
 
 
 def test_flar_rewards_nearing_the_true_prototype_even_while_the_guess_is_wrong():
-    prototypes = Prototypes(2)
+    prototypes = Prototypes(2, 8)
     prototypes.means[:, :2] = torch.eye(2)
-    hidden = torch.zeros(3, 1, HIDDEN)
+    hidden = torch.zeros(3, 1, 8)
     hidden[:, 0, :2] = torch.tensor([[0.1, 1], [0.5, 1], [0.2, 1]])
     assert prototypes.got_nearer(hidden, torch.tensor([0]))[:, 0].tolist() == [True, False]
 

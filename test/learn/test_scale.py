@@ -157,10 +157,11 @@ def test_a_training_step_reads_nothing_back_from_the_device(toy_store, tmp_path,
         new_run(toy_store, tmp_path, device="meta"), load_recipe(name).settings
     )
     learner.to("meta")
-    for step in (0, 80):  # the second is in the adversary's phase
+    for step in (0, 80):  # the second is in the adversary's phase, if there is one
         loss, episodes = learner.lesson(step, 0.5)
         loss.backward()
-        assert (loss.device.type, episodes) == ("meta", 64)
+        assert loss.device.type == "meta"
+        assert episodes == (0 if step and name in ("paper", "paper-stop") else 64)
 
 
 @pytest.mark.parametrize("disturbance", ["random", "adversary"])
@@ -175,7 +176,7 @@ def test_nor_does_a_step_of_the_default_policy(toy_store, tmp_path, disturbance)
 
 def test_a_device_turns_stored_pictures_as_the_store_does(rendered):
     store = ViewStore(rendered / "store")
-    loader = ViewLoader(store, Encoder(store, "auto", False, None), torch.device("cpu"))
+    loader = ViewLoader(store, Encoder(store, "auto", False, None, 8), torch.device("cpu"))
     views = torch.arange(144)
     turned = loader.turned(torch.tensor(store.blocks), views % 5, views)
     np.testing.assert_array_equal(turned, store.pictures(views.numpy() % 5, views.numpy()))

@@ -19,6 +19,8 @@ from activerec_ros.learn.optimizers import MixedOptimizer
 from activerec_ros.learn.run import Run, Trained
 
 _MAX_GRAD_NORM = 5.0
+_LEAST_MUON_SIDE = 32
+"""Thinner matrices are first or last layers, which AdamW trains better."""
 
 
 class CommonSettings(Document):
@@ -26,8 +28,10 @@ class CommonSettings(Document):
     encoder: str
     frozen: bool
     pixels: int | None = Field(ge=8)
+    width: PositiveInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
+    muon_learning_rate: PositiveFloat | None
     weight_decay: NonNegativeFloat
     dropout: float = Field(ge=0, lt=1)
 
@@ -41,7 +45,9 @@ class EndToEnd(nn.Module):
         super().__init__()
         self.run, self._common = run, settings
         self.grid = DeviceGrid(run.store.grid, run.device)
-        self.encoder = Encoder(run.store, settings.encoder, settings.frozen, settings.pixels)
+        self.encoder = Encoder(
+            run.store, settings.encoder, settings.frozen, settings.pixels, settings.width
+        )
         self.loader = ViewLoader(run.store, self.encoder, run.device)
         self._training = run.store.split("train")
         self._seed = int(run.rng.integers(1 << 62))
@@ -65,6 +71,8 @@ class EndToEnd(nn.Module):
         optimizer = MixedOptimizer(
             self,
             settings.learning_rate,
+            self._inner_matrices() if settings.muon_learning_rate else (),
+            settings.muon_learning_rate or 0.0,
             weight_decay=settings.weight_decay,
             beta2=0.999,
             max_grad_norm=_MAX_GRAD_NORM,
@@ -75,6 +83,11 @@ class EndToEnd(nn.Module):
         stop = StopRule(min_views=settings.views, max_views=settings.views)
         notes = {"encoder": self.encoder.name}
         return Trained(self.model, stop, chosen_on_validation=True, notes=notes)
+
+    def _inner_matrices(self) -> list[nn.Parameter]:
+        pretrained = set() if self.encoder.from_scratch else set(self.encoder.parameters())
+        own = (p for p in self.parameters() if p not in pretrained)
+        return [p for p in own if min(len(p), p.numel() // len(p)) >= _LEAST_MUON_SIDE]
 
     def record(self, samples: np.ndarray, path: list[Tensor], right: Tensor) -> None:
         self.run.metrics.visit(samples, torch.stack(path, dim=1))

@@ -37,7 +37,7 @@ class ViewLoader:
             self._cache = torch.full(shape, torch.nan, dtype=torch.float16)
 
     def on(self, samples: np.ndarray) -> Look:
-        """What the function returns is (samples, `FEATURES`)."""
+        """What the function returns is (samples, width)."""
         fixed = partial(self._remembered, samples) if self._cache is not None else None
         pictures = self.pictures_of(samples)
 

@@ -12,7 +12,6 @@ from torch.nn import functional
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.rollout import Rollout
 from activerec_ros.core.stopping import MOST_VIEWS
-from activerec_ros.learn.components.encoder import FEATURES
 from activerec_ros.learn.components.end_to_end import CommonSettings, EndToEnd
 from activerec_ros.learn.components.visit_counts import CountingFusion
 from activerec_ros.learn.model import ILLEGAL, Model
@@ -32,12 +31,12 @@ class Settings(CommonSettings):
 class MaxFusion(nn.Module):
     """The state is the maximum of the features, then the latest one, which shows the pose."""
 
-    def __init__(self, classes: int, dropout: float) -> None:
+    def __init__(self, classes: int, width: int, dropout: float) -> None:
         super().__init__()
-        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(FEATURES, classes))
+        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, classes))
 
     def forward(self, feature: Tensor, motion: Tensor, state: Tensor) -> tuple[Tensor, ...]:
-        pooled = torch.maximum(state[:, :FEATURES], feature)
+        pooled = torch.maximum(state[:, : feature.shape[1]], feature)
         belief = self.classifier(pooled).softmax(dim=1)
         return belief, 0 * motion[:, 0], torch.cat([pooled, feature], dim=1)
 
@@ -45,16 +44,16 @@ class MaxFusion(nn.Module):
 class Values(nn.Module):
     """One branch reads the features, and one the cameras: those used so far, and the latest."""
 
-    def __init__(self, grid: ViewGrid) -> None:
+    def __init__(self, grid: ViewGrid, width: int) -> None:
         super().__init__()
-        self.features = nn.Sequential(nn.Linear(2 * FEATURES, FEATURES), nn.ReLU())
-        self.cameras = nn.Sequential(nn.Linear(2 * grid.views, FEATURES), nn.ReLU())
-        self.head = nn.Sequential(
-            nn.Linear(FEATURES, FEATURES), nn.ReLU(), nn.Linear(FEATURES, grid.moves)
-        )
+        self._sizes = [2 * width, 2 * grid.views]
+        self.features = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU())
+        self.cameras = nn.Sequential(nn.Linear(2 * grid.views, width), nn.ReLU())
+        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, grid.moves))
 
     def forward(self, state: Tensor, legal: Tensor) -> Tensor:
-        both = self.features(state[:, : 2 * FEATURES]) + self.cameras(state[:, 2 * FEATURES :])
+        features, cameras = state.split(self._sizes, dim=1)
+        both = self.features(features) + self.cameras(cameras)
         return torch.where(legal, self.head(both), ILLEGAL)
 
 
@@ -62,9 +61,9 @@ class Learner(EndToEnd):
     def __init__(self, run: Run, settings: Settings) -> None:
         super().__init__(run, settings)
         self.settings, grid = settings, run.store.grid
-        self.pooling = MaxFusion(len(run.store.classes), settings.dropout)
-        fusion = CountingFusion(self.pooling, 2 * FEATURES, grid)
-        self.model = Model(self.encoder, fusion, Values(grid), sum(fusion.sizes))
+        self.pooling = MaxFusion(len(run.store.classes), settings.width, settings.dropout)
+        fusion = CountingFusion(self.pooling, 2 * settings.width, grid)
+        self.model = Model(self.encoder, fusion, Values(grid, settings.width), sum(fusion.sizes))
 
     def lesson(self, step: int, progress: float) -> tuple[Tensor, int]:
         run, grid, settings, model = self.run, self.grid, self.settings, self.model
@@ -78,7 +77,7 @@ class Learner(EndToEnd):
         for _ in rollout:
             views = rollout.views
             _, _, state = model.fusion(look(views), rollout.motion, state)
-            logits = self.pooling.classifier(state[:, :FEATURES])
+            logits = self.pooling.classifier(state[:, : settings.width])
             losses.append(functional.cross_entropy(logits, labels))
             values = model.policy(state, rollout.legal)
             explores = grid.uniform(run.rng, len(samples)) < exploration

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,12 +20,13 @@ from activerec_ros.learn.components.visit_counts import CountingFusion
 from activerec_ros.learn.fixed_policies import LargestStepPolicy, RandomPolicy
 from activerec_ros.learn.model import Model
 from activerec_ros.learn.recipes.paper.networks import (
-    HIDDEN,
+    Baseline,
     Forecast,
     Fusion,
     Policy,
     Prototypes,
     Viewpoint,
+    hidden_of,
 )
 from activerec_ros.learn.run import Run, Trained
 from activerec_ros.learn.tensors import categorical, fast_math
@@ -34,13 +35,14 @@ _UNLIKELY = -5.0
 
 
 class LossWeights(Document):
-    """Equation 5."""
+    """Equation 5, and the weight of the baseline's own loss."""
 
     category: NonNegativeFloat
     recognition: NonNegativeFloat
     adversary: NonNegativeFloat
     entropy: NonNegativeFloat
     forecast: NonNegativeFloat
+    baseline: NonNegativeFloat
 
 
 class Settings(CommonSettings):
@@ -54,6 +56,7 @@ class Settings(CommonSettings):
     disturbance: Literal["adversary", "uniform", "gaussian", "none"]
     disturbance_window: PositiveInt | None
     credit: Literal["disturbed", "drawn"]
+    discount: float = Field(ge=0, le=1)
     viewpoint: Viewpoint
     stop_cost: PositiveFloat | None
     starts: PositiveInt
@@ -99,20 +102,22 @@ class Learner(EndToEnd):
     def __init__(self, run: Run, settings: Settings) -> None:
         super().__init__(run, settings)
         self.settings, classes, grid = settings, len(run.store.classes), run.store.grid
-        stops = settings.stop_cost is not None
-        self.fusion = Fusion(classes, settings.dropout, settings.viewpoint, stops)
+        width, stops = settings.width, settings.stop_cost is not None
+        self.fusion = Fusion(classes, width, settings.dropout, settings.viewpoint, stops)
         if settings.moves == "largest":
-            counting = CountingFusion(self.fusion, 2 * HIDDEN, grid)
-            policy = LargestStepPolicy(2 * HIDDEN, grid)
+            counting = CountingFusion(self.fusion, 2 * width, grid)
+            policy = LargestStepPolicy(2 * width, grid)
             self.model = Model(self.encoder, counting, policy, sum(counting.sizes))
         else:
             learned = settings.moves == "learned"
-            mover = Policy(grid.moves) if learned else RandomPolicy(2 * HIDDEN, grid)
-            self.model = Model(self.encoder, self.fusion, mover, 2 * HIDDEN)
-        self.forecast, self.prototypes = Forecast(settings.viewpoint), Prototypes(classes)
+            mover = Policy(width, grid.moves) if learned else RandomPolicy(2 * width, grid)
+            self.model = Model(self.encoder, self.fusion, mover, 2 * width)
+        self.forecast = Forecast(width, settings.viewpoint)
+        self.prototypes = Prototypes(classes, width)
+        self.baseline = Baseline(width, settings.views - 1)
         self.disturber: Disturber | None = None
         if settings.disturbance == "adversary":
-            self.disturber = Adversary(self.grid, HIDDEN + classes, settings.disturbance_window)
+            self.disturber = Adversary(self.grid, width + classes, settings.disturbance_window)
         elif settings.disturbance != "none":
             self.disturber = Noise(self.grid, settings.disturbance, settings.disturbance_window)
         self.register_buffer("alpha", torch.ones(()))
@@ -144,7 +149,8 @@ class Learner(EndToEnd):
             metrics.tally("alpha", self.alpha)
         losses = experience.losses.items()
         weighted = [getattr(settings.weights, name) * loss for name, loss in losses]
-        return torch.stack(weighted).sum(), len(samples)
+        # The adversary's episodes do not come out of the policy's budget.
+        return torch.stack(weighted).sum(), 0 if adversarial else len(samples)
 
     def enter_phase(self, adversarial: bool) -> None:
         """One side learns while the other is held."""
@@ -155,6 +161,7 @@ class Learner(EndToEnd):
                 parameter.requires_grad_(not adversarial)
             if self.disturber:
                 self.disturber.requires_grad_(adversarial)
+            self.baseline.requires_grad_(True)  # both sides use it
 
     def play(self, samples: np.ndarray, alpha: Tensor) -> Experience:
         """One episode for each sample, with each move disturbed at the chance `alpha`."""
@@ -170,7 +177,7 @@ class Learner(EndToEnd):
             planned = run.tensor(movers.plan(mover, grid.host, starts, settings.views, run.rng))
         rollout = Rollout(grid, run.tensor(starts), settings.views, run.rng)
         kept, memory = Trajectory(rollout.path), None
-        state = torch.zeros(len(samples), 2 * HIDDEN, device=run.device)
+        state = torch.zeros(len(samples), 2 * settings.width, device=run.device)
         for step in rollout:
             views, motion = rollout.views, rollout.motion
             if step:
@@ -178,7 +185,7 @@ class Learner(EndToEnd):
             feature = look(views)
             with fast_math(run.device):
                 logits, state = (x.float() for x in self.fusion.step(feature, motion, state))
-            hidden = state[:, :HIDDEN]
+            hidden = hidden_of(state)
             kept.hidden.append(hidden)
             kept.logits.append(logits)
             if rollout.is_last:
@@ -220,22 +227,32 @@ class Learner(EndToEnd):
             likeness = functional.cosine_similarity(torch.stack(kept.forecasts), actual, dim=2)
             losses["forecast"] = _per_episode(1 - likeness)
         if kept.policy_log_p:
-            advantage, log_p = _centred(rewards), torch.stack(kept.policy_log_p)
+            advantage, log_p = (
+                _centred_returns(rewards, settings.discount),
+                torch.stack(kept.policy_log_p),
+            )
+            if settings.weights.baseline:
+                true_belief = logits.softmax(dim=2).take_along_dim(labels[None, :, None], dim=2)
+                errors = advantage - self.baseline(hidden[:-1], right[:-1], true_belief[:-1, :, 0])
+                losses["baseline"], advantage = _per_episode(errors.square()), errors.detach()
             # A bad move that was forced could be made ever less likely, and would swamp all else.
             log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
             losses["recognition"] = -_per_episode(log_p * advantage)
             losses["entropy"] = -_per_episode(torch.stack(kept.entropies))
-        if kept.adversary_log_p:
-            log_p = torch.stack(kept.adversary_log_p)
-            losses["adversary"] = _per_episode(log_p * _centred(right[1:]))
+            if kept.adversary_log_p:  # the game is zero-sum
+                losses["adversary"] = _per_episode(torch.stack(kept.adversary_log_p) * advantage)
         if self.fusion.stop and settings.stop_cost and kept.policy_log_p:
             costs = settings.stop_cost * torch.arange(settings.views, device=labels.device)[:, None]
             losses["recognition"] -= self.fusion.stop.expected_reward(hidden, logits, right - costs)
         return Experience(losses, kept.path, right, rewards)
 
 
-def _centred(rewards: Tensor) -> Tensor:
-    return rewards - rewards.mean(dim=1, keepdim=True)
+def _centred_returns(rewards: Tensor, discount: float) -> Tensor:
+    """(moves, B): each reward plus the discounted later ones, less the batch's mean."""
+    returns = rewards.clone()
+    for move in reversed(range(len(returns) - 1)):
+        returns[move] += discount * returns[move + 1]
+    return returns - returns.mean(dim=1, keepdim=True)
 
 
 def _per_episode(values: Tensor) -> Tensor:
