@@ -21,11 +21,11 @@ class Workbench:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
 
-    def store(self, name: str, source: Path, *options: object, kind: str = "meshes") -> ViewStore:
+    def store(self, name: str, *arguments: object, kind: str = "meshes") -> ViewStore:
         out = self.folder / name
         manifest = out / "manifest.json"
         if not (manifest.exists() and json.loads(manifest.read_bytes())["complete"]):
-            _activerec("dataset", kind, source, "--out", out, *options)
+            _activerec("dataset", kind, *arguments, "--out", out)
         return ViewStore(out)
 
     def bundle(self, store: ViewStore, *changes: str, **options: object) -> Bundle:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import VIEW_LIMIT, add_json, add_setting
+from activerec_ros.core.resources import find_bundle
 from activerec_ros.nodes.bringup.settings import FAULT_SETTINGS, SEED, SETTINGS, Setting
 
 (QUICK,) = (setting for setting in SETTINGS if setting.name == "quick")
@@ -12,7 +13,7 @@ from activerec_ros.nodes.bringup.settings import FAULT_SETTINGS, SEED, SETTINGS,
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("eval", help="score a bundle on a store's test split")
-    parser.add_argument("bundle", metavar="BUNDLE", type=Path)
+    parser.add_argument("bundle", metavar="BUNDLE", type=find_bundle)
     parser.add_argument("store", metavar="STORE", type=Path)
     moves = ("learned", "random", "largest", "sweep")
     add_setting(parser, Setting("moves", "learned", "how views are chosen", choices=moves))

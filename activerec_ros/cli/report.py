@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.cli.options import VIEW_LIMIT, add_setting
+from activerec_ros.core.resources import find_bundle
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("report", help="write an HTML page about one or more bundles")
-    parser.add_argument("bundles", metavar="BUNDLE", type=Path, nargs="+")
+    parser.add_argument("bundles", metavar="BUNDLE", type=find_bundle, nargs="+")
     parser.add_argument("store", metavar="STORE", type=Path, help="whose test split is scored")
     parser.add_argument(
         "--out", metavar="FILE", type=Path, default=Path("report.html"), help="default report.html"

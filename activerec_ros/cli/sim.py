@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from activerec_ros.cli.options import COMMAND_DEFAULTS, add_graph_options, add_json, given_settings
+from activerec_ros.core.resources import find_bundle
 from activerec_ros.nodes.bringup.graph import Graph
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     from activerec_ros.nodes.runtime.running import run_graph
 
     if given.get("bundle"):
-        Bundle(given["bundle"])  # one message for a bad bundle, not one from each node
+        Bundle(find_bundle(given["bundle"]))  # one message for a bad one, not one from each node
     summary = run_graph(graph, arguments.processes, lambda: Scoreboard([], _show)).summary()
     print(
         f"\n{summary['episodes']} episodes of {summary['mean_views']:.2f} views, "

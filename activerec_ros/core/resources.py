@@ -50,3 +50,19 @@ def robot_model(arm_joints: list[str]) -> RobotModel:
 
 def demo_bundle() -> Path:
     return share_folder() / "sim" / "demo_bundle"
+
+
+def paper_bundle() -> Path:
+    return share_folder() / "sim" / "paper_bundle"
+
+
+def paper_objects() -> Path:
+    """Some of the test-bed's test objects."""
+    return share_folder() / "sim" / "paper_objects"
+
+
+def find_bundle(name_or_folder: str | Path) -> Path:
+    """`paper` is the shipped bundle of the paper's method, unless the user has one of that name."""
+    folder = Path(name_or_folder)
+    shipped = str(name_or_folder) == "paper" and not (folder / "manifest.json").exists()
+    return paper_bundle() if shipped else folder

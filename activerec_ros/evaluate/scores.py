@@ -102,6 +102,10 @@ def require_fit(bundle: Bundle, store: ViewStore) -> None:
 
 def samples_to_score(bundle: Bundle, store: ViewStore) -> np.ndarray:
     require_fit(bundle, store)
+    return held_out_samples(store)
+
+
+def held_out_samples(store: ViewStore) -> np.ndarray:
     samples = store.split("test")
     if not len(samples):
         raise InputError(

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.resources import demo_bundle, robot_model
+from activerec_ros.core.resources import (
+    demo_bundle,
+    find_bundle,
+    paper_bundle,
+    paper_objects,
+    robot_model,
+)
 from activerec_ros.nodes.bringup.distribution import require_distribution
 from activerec_ros.nodes.bringup.network import network_environment
 from activerec_ros.nodes.bringup.settings import NODES, ONLOOKERS, RIG_NODES, SETTINGS, SIMULATION
@@ -56,6 +62,9 @@ class Graph:
         for name in ("episode_log", "store"):  # these are made if need be
             if self._values[name]:
                 self._given[name] = str(Path(self._values[name]).expanduser().absolute())
+        if self._simulated and find_bundle(self._values["bundle"]) == paper_bundle():
+            self._values["bundle"] = paper_bundle()
+            self._values["objects"] = self._values["objects"] or paper_objects()
         for name in ("bundle", "rig", "objects", "params_file"):
             if self._values[name]:
                 path = Path(self._values[name]).expanduser().absolute()

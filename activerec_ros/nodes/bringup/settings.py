@@ -68,7 +68,7 @@ SETTINGS = (
     Setting(
         "bundle",
         "",
-        "folder of a trained bundle; the simulator has a demo one",
+        "folder of a trained bundle; the simulator has a demo one, and `paper`",
         (*NODES, "monitor"),
     ),
     Setting("rig", "", "the rig file", (*RIG_NODES, "monitor"), only="rig"),
