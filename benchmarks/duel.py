@@ -8,6 +8,7 @@ import argparse
 import json
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -155,7 +156,8 @@ def main() -> None:
     if not arguments.so_far:
         for name, (objects, yaw) in STORES.items():
             Workbench(work).store(name, "--objects", objects, "--yaw", yaw, kind="testbed")
-        jobs = dict.fromkeys(sorted(sum(duel.values(), varied), key=lambda job: job.seed))
+        jobs = list(dict.fromkeys([*chain(*duel.values()), *varied]))
+        jobs.sort(key=lambda job: (CONDITIONS[job.condition].length, job.seed))
         with Workers() as workers:
             for failure in workers.map(run_job, [job for job in jobs if not job.file.exists()]):
                 if isinstance(failure, InputError):

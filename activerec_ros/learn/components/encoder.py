@@ -59,7 +59,8 @@ class Encoder(nn.Module):
 
 class _Shrink(nn.AvgPool2d):
     def forward(self, input: Tensor) -> Tensor:
-        return super().forward(to_channels(input))
+        images = to_channels(input)
+        return images if self.kernel_size == 1 else super().forward(images)
 
 
 class _Whiten(nn.Module):
