@@ -6,14 +6,14 @@ WORK, so an interrupted command goes on where it was.
 
 import argparse
 import json
-import tempfile
 import time
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from in_memory import train_in_memory
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from workbench import Workbench
@@ -26,10 +26,6 @@ from activerec_ros.data.testbed import chance_to_see, cue_views
 from activerec_ros.data.workers import Workers
 from activerec_ros.evaluate import movers
 from activerec_ros.evaluate.episodes import run_episodes
-from activerec_ros.learn.budget import Budget
-from activerec_ros.learn.distributed import ProcessGroup
-from activerec_ros.learn.recipe_files import load_recipe
-from activerec_ros.learn.run import Run
 from activerec_ros.report.assessment import visit_ratio
 
 VIEWS, STARTS = 5, 24
@@ -67,19 +63,12 @@ class Job(NamedTuple):
         return self.work / ("-".join(map(str, self[1:])).replace(" ", "-") + ".json")
 
 
-def run_job(job: Job) -> None:
-    """Scores the trained torch model, since an export would take a quarter as long again."""
-    condition = CONDITIONS[job.condition]
-    store, recipe = (
-        ViewStore(job.work / condition.store),
-        load_recipe(job.recipe, condition.changes),
+def run_job(device: str, job: Job) -> None:
+    name, changes, length = CONDITIONS[job.condition]
+    store, started = ViewStore(job.work / name), time.process_time()
+    model, history = train_in_memory(
+        store, job.recipe, changes, job.episodes * length, job.seed, device
     )
-    budget = Budget(None, job.episodes * condition.length, time.monotonic())
-    torch.manual_seed(job.seed)
-    rng, started = np.random.default_rng(job.seed), time.process_time()
-    with tempfile.TemporaryDirectory() as folder:
-        run = Run(store, budget, rng, ProcessGroup(), 0.05, Path(folder), "")
-        model, history = recipe.module().train(run, recipe.settings).model, run.metrics.close()
     seconds = time.process_time() - started
     ways, faults = [movers.learned, movers.random], [NO_FAULTS, FaultRates(motor_failure=0.5)]
     trials = run_episodes(model, store, store.split("test"), VIEWS, ways, faults, starts=STARTS)
@@ -148,6 +137,7 @@ def main() -> None:
     parser.add_argument("work", metavar="WORK", type=Path)
     parser.add_argument("--episodes", type=int, default=40_000, help="of each run's policy")
     parser.add_argument("--seeds", type=int, default=3, help="of the duel")
+    parser.add_argument("--device", default="auto")
     parser.add_argument("--so-far", action="store_true", help="train nothing; print what is done")
     arguments = parser.parse_args()
     work, episodes, seeds = arguments.work.absolute(), arguments.episodes, range(arguments.seeds)
@@ -158,8 +148,9 @@ def main() -> None:
             Workbench(work).store(name, "--objects", objects, "--yaw", yaw, kind="testbed")
         jobs = list(dict.fromkeys([*chain(*duel.values()), *varied]))
         jobs.sort(key=lambda job: (CONDITIONS[job.condition].length, job.seed))
+        waiting = [job for job in jobs if not job.file.exists()]
         with Workers() as workers:
-            for failure in workers.map(run_job, [job for job in jobs if not job.file.exists()]):
+            for failure in workers.map(partial(run_job, arguments.device), waiting):
                 if isinstance(failure, InputError):
                     raise failure
     print_limits(ViewStore(work / "testbed"))
