@@ -1,6 +1,7 @@
 """What a policy observes and does. Training in the environment and scoring both go by this."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -37,7 +38,8 @@ class Task:
         if manifest.features and self.faults.occlusion:
             raise InputError(f"{store} holds features, which cannot be occluded")
         self.bundle = None if bundle is None else Bundle(find_bundle(bundle))
-        self.action_space: spaces.Space[np.ndarray] | spaces.Discrete
+        self.action_space: spaces.Space[Any]
+        view: spaces.Space[Any]
         if self.bundle:
             if self.bundle.verifies:
                 raise InputError(f"{bundle} is a verifier, which plans its own views: leave it out")
@@ -51,7 +53,8 @@ class Task:
             view = spaces.Box(0, 255, (manifest.size, manifest.size, 3), np.uint8)
             if manifest.features:
                 view = spaces.Box(-_LARGEST, _LARGEST, (manifest.features,))
-        self.observation_space = spaces.Dict(motion=spaces.Box(-1, 1, (5,)), view=view)
+        motion = spaces.Box(-1, 1, (5,))
+        self.observation_space: spaces.Space[Any] = spaces.Dict(motion=motion, view=view)
 
     def observe(self, seen: np.ndarray, motion: np.ndarray, step: int) -> Observations:
         """`seen` is the bundle's states, or else pictures. The absolute azimuth is left out, since
