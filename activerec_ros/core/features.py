@@ -32,6 +32,11 @@ class FeatureVectors:
         packed[..., : 2 * self.length] = features.astype("<f2", order="C").view(np.uint8)
         return packed.reshape(*leading, self.side, self.side, 3)
 
+    def read(self, packed: np.ndarray) -> np.ndarray:
+        """(B, side, side, 3) bytes -> (B, length)"""
+        halves = packed.reshape(len(packed), -1)[:, : 2 * self.length].copy().view("<f2")
+        return halves.astype(np.float32)
+
     def unpack(self, packed: Any) -> Any:
         """A tensor of (B, side, side, 3) bytes, as floats -> (B, length).
 

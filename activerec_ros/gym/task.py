@@ -9,7 +9,6 @@ from gymnasium import spaces
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.faults import FaultRates
-from activerec_ros.core.features import picture_as_features
 from activerec_ros.core.resources import find_bundle
 from activerec_ros.core.stopping import MOST_VIEWS
 from activerec_ros.data.store import ViewStore
@@ -59,8 +58,8 @@ class Task:
     def observe(self, seen: np.ndarray, motion: np.ndarray, step: int) -> Observations:
         """`seen` is the bundle's states, or else pictures. The absolute azimuth is left out, since
         it would give away the pose of aligned meshes."""
-        if not self.bundle and (count := self.store.manifest.features):
-            seen = picture_as_features(seen, count)
+        if not self.bundle and self.store.vectors:
+            seen = self.store.vectors.read(seen)
         turn, tilt, _, elevation, _ = motion.T
         progress = np.full_like(turn, step / (self.views - 1))
         known = [turn / np.pi, tilt / (2 * np.pi), np.sin(elevation), np.cos(elevation), progress]

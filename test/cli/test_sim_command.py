@@ -103,3 +103,11 @@ def test_bad_options_get_a_message(arguments, message):
     assert result.returncode != 0
     assert message in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_papers_agent_finds_the_lamp_although_motors_fail(tmp_path):
+    options = "--bundle", "paper", "--episodes", 16, "--motor-failure", 0.2, "--json"
+    summary = json.loads(activerec("sim", *options, cwd=tmp_path).stdout)
+    assert (summary["finished"], summary["mean_views"], summary["untrained_named"]) == (16, 5, None)
+    assert summary["faults_injected"] > 5
+    assert summary["accuracy"] > 0.8  # random moves allow about 0.6

@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
+from activerec_ros.core.bundle import Bundle
+from activerec_ros.core.resources import find_bundle, paper_bundle
 from activerec_ros.data.importing import Destination
 from activerec_ros.data.store import ViewStore
 from activerec_ros.data.testbed import chance_to_see, cue_views, import_testbed
+from activerec_ros.evaluate.scores import evaluate
 from activerec_ros.sim.testbed import COLOURS, write_testbed
 
 
@@ -44,3 +47,17 @@ def test_fewer_training_objects_leave_the_test_objects_as_they_are(tmp_path):
     few, more = (sorted((tmp_path / name).glob("*/test/*")) for name in ("few", "more"))
     assert [path.read_bytes() for path in few] == [path.read_bytes() for path in more]
     assert len({path.read_bytes() for path in (tmp_path / "more").rglob("*.ply")}) == 24
+
+
+def test_the_shipped_bundle_of_the_papers_method_beats_random_moves(store):
+    bundle = Bundle(paper_bundle())
+    learned, random = (evaluate(bundle, store, m)["accuracy"][4] for m in ("learned", "random"))
+    assert learned > max(0.9, random + 0.15)
+
+
+def test_a_users_own_bundle_named_paper_wins_over_the_shipped_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "paper").mkdir()
+    assert find_bundle("paper") == paper_bundle()
+    (tmp_path / "paper" / "manifest.json").touch()
+    assert find_bundle("paper").resolve() == tmp_path / "paper"

@@ -1,16 +1,20 @@
 import ast
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from toy import MARKS, SIDES
+from toy import MARKS, RIG, SIDES
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.faults import FaultRates
+from activerec_ros.core.features import FeatureVectors
+from activerec_ros.data.store import Sample, StoreManifest
+from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.evaluate.scores import evaluate
 from activerec_ros.gym import score
 
@@ -82,6 +86,17 @@ def test_the_vector_form_starts_anew_on_the_step_after_the_end(toy_store):
     observations, rewards, *_ = steps[2]
     assert not rewards.any()
     assert not observations["motion"][:, [0, 1, 4]].any()
+
+
+def test_a_store_of_features_shows_them_as_numbers(tmp_path):
+    vectors = FeatureVectors(3)
+    manifest = StoreManifest.for_photographs(RIG, vectors.side, features=3)
+    with closing(StoreWriter(tmp_path, manifest)) as writer:
+        views = vectors.pack(np.tile([1.5, -2, 300], (SIDES, 1)))
+        writer.add(Sample(label="a", object="a", split="train"), views)
+        writer.commit(complete=True)
+    observation, _ = gymnasium.make(NAME, store=tmp_path).reset()
+    assert observation["view"].tolist() == [1.5, -2, 300]
 
 
 def test_bad_input_is_named(toy_store):
