@@ -79,7 +79,7 @@ class _Whiten(nn.Module):
         self.register_buffer("mix", axes / deviations @ axes.T)
 
     def forward(self, images: Tensor) -> Tensor:
-        with torch.autocast(images.device.type, enabled=False):
+        with torch.autocast("cuda" if images.is_cuda else "cpu", enabled=False):
             return ((images.permute(0, 2, 3, 1) - self.mean) @ self.mix).permute(0, 3, 1, 2)
 
 
