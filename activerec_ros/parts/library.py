@@ -4,15 +4,28 @@ import io
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.parts.networks import CELLS, FEATURES, Comparison, Description, Networks
 from activerec_ros.parts.poses import Poses
+from activerec_ros.parts.settings import SETTINGS
 
 INDEX, FEATURES_FILE = "index.npz", "features.bin"
+
+
+_EXCUSED = 30
+
+
+class Telling(NamedTuple):
+    """How each of a ring's N views differs from one look-alike part."""
+
+    logits: np.ndarray
+    """(N,)"""
+    cells: np.ndarray
+    """(N, CELLS / 8) packed bits: where."""
 
 
 @dataclass
@@ -28,8 +41,8 @@ class Ring:
     """(N, 3) each view's `area`, `blocked` and `brightness`."""
     spans: np.ndarray
     """(N, 2) the first and the last byte but one of each view's packed features."""
-    telling: dict[str, np.ndarray] = field(default_factory=dict)
-    """For each look-alike part, (N,) the logit of a difference from it."""
+    telling: dict[str, Telling] = field(default_factory=dict)
+    """By the look-alike's label."""
 
 
 def pack(features: np.ndarray, varies: np.ndarray | None = None) -> bytes:
@@ -45,9 +58,18 @@ class Library:
     """
 
     def __init__(
-        self, rings: Sequence[Ring], packed: Any, networks: Networks, grid: ViewGrid
+        self,
+        rings: Sequence[Ring],
+        packed: Any,
+        networks: Networks,
+        grid: ViewGrid,
+        lenient: bool = False,
     ) -> None:
-        """`packed` is the buffer that the rings' spans refer to."""
+        """Args:
+        packed: the buffer that the rings' spans refer to.
+        lenient: towards wear and light, as recognition must be and teaching need not.
+        """
+        self._lenient = lenient
         self.rings, self.packed, self.networks, self.grid = rings, packed, networks, grid
         self.labels = sorted({ring.label for ring in rings})
         self.poses, self.parts = Poses(grid), np.searchsorted(self.labels, [r.label for r in rings])
@@ -62,7 +84,18 @@ class Library:
         return Description(self._unpack(view)[0], self.descriptors[view])
 
     def compare(self, seen: Description, view: int) -> Comparison:
-        return self.networks.compare(seen.features, *self._unpack(view))
+        features, varies = self._unpack(view)
+        leniency = _EXCUSED * varies.astype(np.float32)
+        if self._lenient:
+            leniency += SETTINGS.leniency * ~self._telling_cells(view)
+        return self.networks.compare(seen.features, features, leniency)
+
+    def _telling_cells(self, view: int) -> np.ndarray:
+        ring = np.searchsorted(self.first, view, "right") - 1
+        cells = np.zeros(CELLS, bool)
+        for telling in self.rings[ring].telling.values():
+            cells |= np.unpackbits(telling.cells[view - self.first[ring]]).reshape(CELLS) > 0
+        return cells
 
     def _unpack(self, view: int) -> tuple[np.ndarray, np.ndarray]:
         start, end = self._spans[view]
@@ -83,9 +116,8 @@ def write_index(rings: Sequence[Ring]) -> bytes:
         counts=[len(ring.angles) for ring in rings],
         telling_rings=[number for number, _, _ in pairs],
         telling_labels=[label for _, label, _ in pairs],
-        telling=np.concatenate(
-            [np.zeros(0), *(logits for _, _, logits in pairs)], dtype=np.float32
-        ),
+        telling_logits=np.array([logit for _, _, t in pairs for logit in t.logits], np.float32),
+        telling_cells=np.array([cells for _, _, t in pairs for cells in t.cells], np.uint8),
         **arrays,
     )
     return buffer.getvalue()
@@ -96,6 +128,8 @@ def read_index(content: bytes) -> list[Ring]:
     columns = [np.split(index[name], index["counts"].cumsum()[:-1]) for name in _ARRAYS]
     rings, start = [Ring(*row) for row in zip(index["labels"].tolist(), *columns, strict=True)], 0
     for number, label in zip(index["telling_rings"], index["telling_labels"].tolist(), strict=True):
-        rings[number].telling[label] = index["telling"][start : start + index["counts"][number]]
-        start += index["counts"][number]
+        rows = slice(start, start := start + index["counts"][number])
+        rings[number].telling[label] = Telling(
+            *(index[f"telling_{k}"][rows] for k in Telling._fields)
+        )
     return rings

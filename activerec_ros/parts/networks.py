@@ -67,11 +67,16 @@ class Networks:
         brightness = np.average(small.mean(axis=2), weights=features[0] + 1e-6)
         return Description(features, descriptor, float(blocked), float(brightness))
 
-    def compare(self, seen: np.ndarray, taught: np.ndarray, varies: np.ndarray) -> Comparison:
-        """`varies` has CELLS over the taught picture, and is 1 where no difference counts."""
+    def compare(self, seen: np.ndarray, taught: np.ndarray, leniency: np.ndarray) -> Comparison:
+        """`leniency` has CELLS over the taught picture, and is taken off the logits."""
         difference, flow = self._compare.run(seen, taught)
-        if varies.any():
-            x, y = (flow + 1) * (CELLS[0] / 2) - 0.5
-            excused = cv2.remap(varies.astype(np.uint8), x, y, cv2.INTER_NEAREST) > 0
-            difference = np.where(excused, difference.min(), difference)
-        return Comparison(difference)
+        x, y = (flow + 1) * (CELLS[0] / 2) - 0.5
+        maps = np.dstack([leniency, mask_of(taught)]).astype(np.float32)
+        there = cv2.remap(maps, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        outside = 1 - np.minimum(mask_of(seen), there[..., 1])
+        return Comparison(difference - there[..., 0] - SETTINGS.outline_leniency * outside)
+
+
+def mask_of(features: np.ndarray) -> np.ndarray:
+    """CELLS from 0 to 1."""
+    return cv2.resize(features[0].astype(np.float32), CELLS) / _FULL_MASK

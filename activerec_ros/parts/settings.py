@@ -10,6 +10,8 @@ class Settings:
 
     doubt: float = 0.0
     """A view with a higher logit needs a second look from its neighbours."""
+    confirming: float = -1.0
+    """A neighbour with a higher logit at the same place refuses the part."""
     certain: float = 5.0
     """One view with a higher logit refuses the part."""
     margin: float = 3.5
@@ -17,12 +19,18 @@ class Settings:
     harmless: float = -0.5
     most_cost: float = 12.0
     """A view costs what each place's logit is above `harmless`, up to this in all."""
+    leniency: float = 1.5
+    """Taken off the logits, except where the part is known to differ from a look-alike."""
+    telling: float = 1.0
+    """Taught views of two parts differ where their logit is higher."""
+    outline_leniency: float = 3.0
+    """Taken off where only one of two views shows the part: clutter is often mistaken for it."""
     slip_cost: float = 6.0
     """Of supposing that a move ended elsewhere than reported."""
     pose_cost: float = 8.0
     """For each unit of cosine by which a taught view is less similar than the best one."""
-    shortlist_slack: float = 0.12
-    shortlist_cost: float = 40.0
+    shortlist_slack: float = 0.03
+    shortlist_cost: float = 100.0
     """Beyond that slack in cosine, each unit costs this much more."""
     side_degrees: float = 45.0
     """A view shows the sides within this angle of it."""

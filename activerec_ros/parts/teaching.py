@@ -7,9 +7,9 @@ import numpy as np
 
 from activerec_ros.core.grid import ViewGrid, wrap
 from activerec_ros.data.store import ViewStore
-from activerec_ros.parts.library import Library, Ring, pack
+from activerec_ros.parts.library import Library, Ring, Telling, pack
 from activerec_ros.parts.matching import Match, Matcher, Sight
-from activerec_ros.parts.networks import CELLS, Description, Networks
+from activerec_ros.parts.networks import CELLS, Description, Networks, mask_of
 from activerec_ros.parts.placements import Shots
 from activerec_ros.parts.poses import STEP
 from activerec_ros.parts.settings import SETTINGS
@@ -138,12 +138,14 @@ def lookalikes(library: Library, number: int) -> list[str]:
 def with_telling_views(library: Library, number: int) -> Ring:
     """The ring, knowing how much each of its views differs from each look-alike."""
     ring, labels = library.rings[number], lookalikes(library, number)
-    telling = {label: logits for label, logits in ring.telling.items() if label in labels}
+    telling = {label: known for label, known in ring.telling.items() if label in labels}
     if len(telling) == len(labels):
         return replace(ring, telling=telling)
     apart = np.abs(wrap(ring.angles[:, None] - ring.angles)).sum(axis=2)
     chosen = _spread_out(ring.angles)
-    sights = [Sight(library, library.description(library.first[number] + view)) for view in chosen]
+    described = [library.description(library.first[number] + n) for n in range(len(ring.angles))]
+    sights = [Sight(library, described[view]) for view in chosen]
+    centres = np.array([_centre(description) for description in described])
     for label in [label for label in labels if label not in telling]:
         rings = np.flatnonzero(library.parts == library.labels.index(label))
         for step in (max(len(chosen) // _FIRST_COMPARED, 1), 1):
@@ -152,5 +154,24 @@ def with_telling_views(library: Library, number: int) -> Ring:
             logits = np.max(differences, axis=(1, 2))
             if logits.min() > SETTINGS.certain:  # any view will do
                 break
-        telling[label] = logits[apart[:, views].argmin(axis=1)]
+        # A part that differs all over gives no place to be strict about.
+        cells = (np.array(differences) > SETTINGS.telling) & (step == 1)
+        nearest = apart[:, views].argsort(axis=1)[:, :2]
+        moved = [
+            _shifted(cells[near], centre - centres[views][near])
+            for near, centre in zip(nearest, centres, strict=True)
+        ]
+        telling[label] = Telling(logits[nearest[:, 0]], np.array(moved))
     return replace(ring, telling=telling)
+
+
+def _centre(description: Description) -> np.ndarray:
+    mask = mask_of(description.features) + 1e-6
+    return (np.indices(CELLS) * mask).sum(axis=(1, 2)) / mask.sum()
+
+
+def _shifted(maps: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Packed bits of the cells that neighbouring views mark, and of those round them."""
+    pairs = zip(maps, np.rint(shifts).astype(int), strict=True)
+    cells = np.any([np.roll(cells, shift, (0, 1)) for cells, shift in pairs], axis=0)
+    return np.packbits(cv2.dilate(cells.astype(np.uint8), np.ones((3, 3))))

@@ -10,7 +10,7 @@ import numpy as np
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.data.store import ViewStore
-from activerec_ros.parts.inspection import inseparable_from
+from activerec_ros.parts.evidence import inseparable_from
 from activerec_ros.parts.library import FEATURES_FILE, INDEX, Library, Ring, write_index
 from activerec_ros.parts.networks import FILES, SHIPPED, Networks
 from activerec_ros.parts.placements import fingerprint, shots_by_label
@@ -70,7 +70,7 @@ def write_parts(store: ViewStore, folder: Path, earlier: Bundle | None, report: 
 
 def _copied(old: Library, ring: Ring, unchanged: set[str]) -> tuple[Ring, bytes]:
     start, end = ring.spans.min(), ring.spans.max()
-    telling = {label: logits for label, logits in ring.telling.items() if label in unchanged}
+    telling = {label: known for label, known in ring.telling.items() if label in unchanged}
     return replace(ring, spans=ring.spans - start, telling=telling), old.packed[start:end]
 
 
