@@ -79,6 +79,9 @@ def _prepare_primitive(primitive: dict[str, Any], tree: dict[str, Any]) -> None:
         raise ValueError("its positions are sparse; export it without sparse accessors")
     material = tree["materials"][primitive["material"]] if "material" in primitive else {}
     use = material.get("pbrMetallicRoughness", {}).get("baseColorTexture") or {}
+    if coordinates := accessors.get(f"TEXCOORD_{use.get('texCoord', 0)}"):
+        primitive["attributes"]["TEXCOORD_0"] = len(tree["accessors"])
+        tree["accessors"].append(coordinates)  # a copy, since primitives may share the original
     primitive.setdefault("extensions", {})[_OUR_EXTENSION] = {  # last, so after Draco
         "normalized": [name for name, accessor in accessors.items() if accessor.get("normalized")],
         "texCoord": use.get("texCoord", 0),
@@ -89,18 +92,14 @@ def _finish_attributes(context: dict[str, Any]) -> None:
     """Scales whole numbers that stand for fractions, and gives the texture its coordinates."""
     data, accessors = context["data"], context["accessors"]
     attributes = context["primitive"]["attributes"]
-
-    def put(name: str, values: np.ndarray) -> None:
-        attributes[name] = len(accessors)  # a new one, since primitives may share the old
-        accessors.append(values)
-
     for name in data["normalized"]:
         if (values := accessors[attributes[name]]).dtype.kind in "iu":
-            put(name, values / np.iinfo(values.dtype).max)
+            accessors[attributes[name]] = values / np.iinfo(values.dtype).max
     if (name := f"TEXCOORD_{data['texCoord']}") in attributes:
         cos, sin = np.cos(data.get("rotation", 0)), np.sin(data.get("rotation", 0))
         scaled = accessors[attributes[name]] * np.array(data.get("scale", (1.0, 1.0)))
-        put("TEXCOORD_0", scaled @ np.array([[cos, -sin], [sin, cos]]) + data.get("offset", 0))
+        turned = scaled @ np.array([[cos, -sin], [sin, cos]])
+        accessors[attributes["TEXCOORD_0"]] = turned + data.get("offset", 0)
 
 
 register_handler(_OUR_EXTENSION, scope="primitive_preprocess")(_finish_attributes)
