@@ -10,7 +10,7 @@ import trimesh
 
 from activerec_ros.core.grid import ViewGrid
 from activerec_ros.core.placement import FRAMED_RADIUS, Placement
-from activerec_ros.sim.meshes import GREY
+from activerec_ros.sim.formats.parts import GREY
 
 
 def plain_pictures(path: Path, placement: Placement, grid: ViewGrid, size: int) -> np.ndarray:

@@ -39,7 +39,7 @@ _EXTRAS = {
         "visualization_msgs",
     ),
     "cluster": ("dask", "distributed"),
-    "sim": ("loky", "PIL", "pybullet", "scipy", "trimesh"),
+    "sim": ("collada", "loky", "lxml", "pybullet", "scipy", "trimesh"),
     "train": ("jinja2", "matplotlib", "onnx", "onnxscript", "tensorboard", "timm", "torch"),
 }
 

@@ -23,10 +23,19 @@ def preprocess(frame: np.ndarray, size: int, crop: Crop = CENTRAL_SQUARE) -> np.
             f"an image must be uint8, (H, W, 3) RGB or (H, W) grey; got {frame.dtype} {frame.shape}"
         )
     square = frame[crop_window(frame.shape, crop)]
-    while len(square) % 2 == 0 and len(square) >= _WORTH_HALVING * size:
+    _, side = halved(square.shape[:2], size)
+    while len(square) > side:
         square = cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     picture = cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
     return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+
+
+def halved(sides: tuple[int, ...], size: float) -> tuple[int, int]:
+    """After as many exact halvings as cost no detail, if the shorter is to end at `size`."""
+    one, other = sides
+    while one % 2 == other % 2 == 0 and min(one, other) >= _WORTH_HALVING * size:
+        one, other = one // 2, other // 2
+    return one, other
 
 
 def crop_window(shape: tuple[int, ...], crop: Crop) -> tuple[slice, slice]:

@@ -46,6 +46,7 @@ def arrange(photos: list[Photo], rig: Rig | None) -> tuple[Rig, dict[Shoot, Arra
         }
     shoots = max(readings, key=lambda shoots: _shared(shoots)[0])
     rig = _rig_of(_shared(shoots)[1])
+    ViewGrid(rig).require_connected(_cause_of_gaps(shoots))
     return rig, {shoot: replace(_match(files, rig), between={}) for shoot, files in shoots.items()}
 
 
@@ -102,6 +103,13 @@ def _rig_of(views: list[Angles]) -> Rig:
     else:
         ordered = sorted(views, key=lambda angles: angles[::-1])
         content["views"] = {"points": [{"azimuth": a, "elevation": e} for a, e in ordered]}
-    rig = validate(Rig, content, "the photographs' views")
-    ViewGrid(rig).require_connected("the photographs' views are over 60 degrees apart")
-    return rig
+    return validate(Rig, content, "the photographs' views")
+
+
+def _cause_of_gaps(shoots: Shoots) -> str:
+    """A mistyped label takes a photograph from its shoot, and so a view from them all."""
+    fewest, most = (pick(shoots, key=lambda shoot: len(shoots[shoot])) for pick in (min, max))
+    cause = "the photographs' common views are over 60 degrees apart"
+    if len(shoots[fewest]) == len(shoots[most]):
+        return cause
+    return f"{fewest.object} has {len(shoots[fewest])} of {len(shoots[most])} views, and {cause}"

@@ -33,7 +33,7 @@ class Orientations:
         for path, header in headers.items():
             self._alike[header].append(path)
         self._thumbnail: Callable[[Path], np.ndarray] = cache(
-            lambda path: preprocess(read_picture(path, bits, orientation=1), _THUMBNAIL)
+            lambda path: preprocess(read_picture(path, bits, 1, wanted=_THUMBNAIL), _THUMBNAIL)
         )
 
     def of_shoot(self, files: Sequence[Path]) -> dict[Path, int]:

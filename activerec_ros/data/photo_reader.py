@@ -49,7 +49,8 @@ class PhotoReader:
 
         def read(path: Path) -> np.ndarray | InputError:
             try:
-                return preprocess(read_picture(path, self._bits, tags.get(path)), size, crop)
+                frame = read_picture(path, self._bits, tags.get(path), wanted=size / crop.side)
+                return preprocess(frame, size, crop)
             except InputError as error:
                 return error
 

@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageEr
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.pixels import bit_depth, to_bytes
+from activerec_ros.core.preprocess import halved
 
 log = logging.getLogger(__name__)
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
@@ -37,15 +38,21 @@ def read_header(path: Path) -> Header:
         return _header(image)
 
 
-def read_picture(path: Path, bits: int = 16, orientation: int | None = None) -> np.ndarray:
+def read_picture(
+    path: Path, bits: int = 16, orientation: int | None = None, wanted: float | None = None
+) -> np.ndarray:
     """RGB bytes, with white wherever the file is transparent.
 
     Args:
         bits: how many of a 16-bit word the camera fills.
         orientation: an EXIF tag to follow in place of the file's own.
+        wanted: pixels to which its shorter side will be scaled down. A JPEG that has many more is
+            decoded smaller, which is several times as fast.
     """
     with _opened(path) as image:
         header = _header(image)
+        if wanted:
+            image.draft(None, halved(image.size, wanted))
         pixels = _words(path) if header.deep else _bytes(image)
     if header.deep:
         if (brightest := pixels[..., :3].max()) >= 2**bits:

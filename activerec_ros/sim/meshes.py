@@ -1,8 +1,6 @@
 """Reads a mesh file into flat-shaded surfaces: Z up, and centred on its bounding box."""
 
 import io
-import re
-import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,15 +14,23 @@ from activerec_ros.sim.formats.assets import MAX_FILE_BYTES, Assets
 from activerec_ros.sim.formats.dae import read_dae
 from activerec_ros.sim.formats.gltf import read_gltf
 from activerec_ros.sim.formats.obj import read_obj
-from activerec_ros.sim.formats.parts import Model, Part, parts_of
+from activerec_ros.sim.formats.off import read_off
+from activerec_ros.sim.formats.parts import GREY, Model, Part, parts_of
+from activerec_ros.sim.formats.threemf import read_3mf
 
-GREY = (0.85, 0.85, 0.85)
 _TO_Z_UP = {
     "x": np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]),
     "y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
     "z": np.eye(3),
 }
-_READERS = {"obj": read_obj, "gltf": read_gltf, "glb": read_gltf, "dae": read_dae}
+_READERS = {
+    "obj": read_obj,
+    "gltf": read_gltf,
+    "glb": read_gltf,
+    "dae": read_dae,
+    "off": read_off,
+    "3mf": read_3mf,
+}
 _FAR_TOO_LARGE = 3
 _PALETTE_LEVELS, _TEXTURE_SIDE = 32, 512
 
@@ -97,24 +103,10 @@ def _read(path: Path, assets: Assets) -> Model:
     kind, content = path.suffix.lower()[1:], path.read_bytes()
     if kind in _READERS:
         return _READERS[kind](content, assets)
-    if kind == "off":  # ModelNet40 glues the counts to the header
-        content = re.sub(rb"^OFF(?=\d)", b"OFF\n", content)
     scene = trimesh.load_scene(io.BytesIO(content), kind, resolver=assets, process=False)
     if kind in ("step", "stp"):  # it comes in metres, whatever the file's own unit
         return Model(parts_of(scene.apply_scale(1000)), unit_mm=1.0)
-    if _has_unread_colours(kind, content):
-        assets.lost.append("its colours")
-    unit = scene.units if kind == "3mf" else None
-    return Model(parts_of(scene), unit and trimesh.units.unit_conversion(unit, "mm"))
-
-
-def _has_unread_colours(kind: str, content: bytes) -> bool:
-    """trimesh reads only the shape of these formats."""
-    if kind != "3mf":
-        return kind == "off" and content.startswith(b"COFF")
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        models = (name for name in archive.namelist() if name.lower().endswith(".model"))
-        return any(b" pid=" in archive.read(name) for name in models)
+    return Model(parts_of(scene))
 
 
 def _reduced(texture: Image.Image) -> Image.Image:

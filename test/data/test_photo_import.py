@@ -158,3 +158,10 @@ def test_parts_get_as_many_pixels_as_they_have_up_to_224(tmp_path, objects, side
     import_photos(photos, tmp_path / "out", turntable(tmp_path, crop=crop))
     store = ViewStore(tmp_path / "out")
     assert (store.manifest.size, len(store.split("test"))) == (size, objects)
+
+
+def test_a_mistyped_label_that_leaves_a_gap_in_the_views_is_named(tmp_path):
+    for name in ("Bolt-0", "bolt-120", "bolt-240", "nut-0", "nut-120", "nut-240"):
+        photograph(tmp_path / f"{name}.png")
+    with pytest.raises(InputError, match="Bolt has 1 of 3 views"):
+        import_photos(photos_by_pattern(tmp_path, "{label}-{azimuth}.png"), tmp_path / "out", None)

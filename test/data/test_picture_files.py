@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.pixels import decode_file, decode_raw
+from activerec_ros.core.preprocess import preprocess
 from activerec_ros.data.photo_import import import_photos
 from activerec_ros.data.photo_listing import photos_by_pattern
 from activerec_ros.data.picture_files import read_picture
@@ -151,3 +152,11 @@ def test_a_jpeg_that_was_cut_short_is_refused(tmp_path):
     (tmp_path / "a.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:-2000])
     with pytest.raises(InputError, match="truncated"):
         read_picture(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize(("width", "rows"), [(48, 64), (47, 128)])
+def test_a_large_jpeg_is_decoded_smaller_where_that_shifts_no_pixel(tmp_path, width, rows):
+    save(path := tmp_path / "a.jpg", cv2.resize(scene(0), (width * 4 + width % 2, 128)), tag=6)
+    small, whole = read_picture(path, wanted=16), read_picture(path)
+    assert small.shape[1] == rows
+    assert np.abs(preprocess(small, 16) - preprocess(whole, 16).astype(int)).mean() < 1

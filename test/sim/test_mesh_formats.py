@@ -307,10 +307,49 @@ def test_3mf_states_its_unit(tmp_path, unit, mm):
     assert not load_mesh(tmp_path / "part.3MF").remark
 
 
-def test_colours_that_are_not_read_are_named(tmp_path):
-    corners = "".join(f"0 {y} {z} 255 0 0 255\n" for _, y, z in CORNERS)
-    (tmp_path / "part.off").write_text(f"COFF\n3 1 0\n{corners}3 0 1 2\n")
-    assert_drawn(tmp_path / "part.off", GREY, "its colours")
+@pytest.mark.parametrize(
+    ("on_object", "on_triangle", "colour", "lost"),
+    [
+        ('pid="1" pindex="1"', "", RED, ""),
+        ('pid="1" pindex="1"', 'p1="0"', BLUE, ""),
+        ('pid="1" pindex="0"', 'pid="2" p1="0"', RED, ""),
+        ("", 'pid="1" p1="0" p2="1" p3="1"', [2 / 3, 0, 1 / 3], ""),
+        ("", 'pid="3" p1="0"', GREY, "its textures and mixed materials"),
+    ],
+)
+def test_a_3mf_material_gives_its_colour(tmp_path, on_object, on_triangle, colour, lost):
+    corners = "".join(f'<vertex x="0" y="{y}" z="{z}"/>' for _, y, z in CORNERS)
+    model = f"""<model xmlns="core" xmlns:m="materials"><resources>
+    <basematerials id="1"><base displaycolor="#0000FF"/><base displaycolor="#ff0000FF"/>
+    </basematerials><m:colorgroup id="2"><m:color color="#FF0000"/></m:colorgroup>
+    <object id="4" name="part" {on_object}><mesh><vertices>{corners}</vertices>
+    <triangles><triangle v1="0" v2="1" v3="2" {on_triangle}/></triangles></mesh></object>
+    <object id="5" name="part"><components><component objectid="4"/></components></object>
+    </resources><build><item objectid="5"/></build></model>"""
+    with zipfile.ZipFile(tmp_path / "part.3mf", "w") as archive:
+        archive.writestr("3D/3dmodel.model", model)
+    assert_drawn(tmp_path / "part.3mf", colour, lost)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "on_vertex", "on_face", "colour", "lost"),
+    [
+        ("# by a scanner\nCOFF", "255 0 0 255", "", RED, ""),
+        ("CNOFF", "1 0 0 0.0 0.0 1.0 1.0", "", BLUE, ""),
+        ("OFF", "", "255 0 0", RED, ""),
+        ("OFF", "", "7", GREY, "its colours"),
+    ],
+)
+def test_an_off_file_gives_its_colour(tmp_path, keyword, on_vertex, on_face, colour, lost):
+    corners = "".join(f"0 {y} {z} {on_vertex}\n" for _, y, z in CORNERS)
+    (tmp_path / "part.off").write_text(f"{keyword}\n3 1 0\n{corners}3 0 1 2 {on_face}\n")
+    assert_drawn(tmp_path / "part.off", colour, lost)
+
+
+def test_an_off_file_that_was_cut_short_is_refused(tmp_path):
+    (tmp_path / "part.off").write_text("OFF\n3 2 0\n0 0 0\n0 1 0\n0 0 1\n3 0 1 2\n")
+    with pytest.raises(InputError, match="cut short"):
+        load_mesh(tmp_path / "part.off")
 
 
 def test_a_ply_texture_is_drawn(tmp_path):

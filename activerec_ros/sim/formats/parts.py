@@ -8,6 +8,9 @@ import trimesh
 from PIL import Image
 from trimesh.visual.color import to_rgba
 
+GREY = (0.85, 0.85, 0.85)
+"""Of whatever states no colour."""
+
 
 @dataclass(frozen=True)
 class Part:
