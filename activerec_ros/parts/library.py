@@ -91,7 +91,7 @@ class Library:
         return self.networks.compare(seen.features, features, leniency)
 
     def _telling_cells(self, view: int) -> np.ndarray:
-        ring = np.searchsorted(self.first, view, "right") - 1
+        ring = int(np.searchsorted(self.first, view, "right")) - 1
         cells = np.zeros(CELLS, bool)
         for telling in self.rings[ring].telling.values():
             cells |= np.unpackbits(telling.cells[view - self.first[ring]]).reshape(CELLS) > 0
