@@ -104,7 +104,7 @@ class Evidence:
     def light_has_changed(self) -> bool:
         seen = np.mean([look.sight.description.brightness for look in self._matcher.looks])
         taught = self._library.brightness[self._matcher.references(self._best)].mean()
-        return bool(abs(np.log((seen + 1) / (taught + 1))) > np.log(SETTINGS.brightness_ratio))
+        return bool(taught and abs(np.log((seen + 1) / taught)) > np.log(SETTINGS.brightness_ratio))
 
     def _telling(self, match: Match, label: str) -> np.ndarray | None:
         """(V,) if the match is right: the logit of a difference from that other part."""

@@ -23,7 +23,8 @@ class Inspection:
         self._library, self._sides, self._max_views, self._quick = library, sides, max_views, quick
         self._matcher, self._expect = Matcher(library), expect
         self._pictures: list[np.ndarray] = []
-        self._best: Match | None = None
+        self._matches: list[Match] = []
+        self._unsettled = 0
 
     def look(self, picture: np.ndarray, view: int) -> Verdict:
         self._pictures.append(picture)
@@ -37,9 +38,9 @@ class Inspection:
         if blocked or empty:
             self._matcher.block_last()
         matches, settled = self._matcher.search(SETTINGS.margin, SETTINGS.comparisons)
-        self._best = matches[0]
+        self._matches, self._unsettled = matches, 0 if settled else self._unsettled + 1
         evidence = Evidence(library, self._sides, self._matcher, matches)
-        status, reason = ("unknown", "no_part") if empty else self._decide(evidence, settled)
+        status, reason = ("unknown", "no_part") if empty else self._decide(evidence)
         if status == "looking" and len(looks) >= self._max_views:
             status = "unknown" if reason == "differs" else "unsure"
         if reason == "differs" and evidence.light_has_changed():
@@ -48,22 +49,24 @@ class Inspection:
         return Verdict(status, None if status == "looking" else reason, evidence.belief(), scores)
 
     def difference(self) -> Difference | None:
-        found = self._matcher.comparisons(self._best) if self._best else []
-        pairs = [(picture, c) for picture, c in zip(self._pictures, found, strict=True) if c]
-        if not pairs:
+        compared = (self._matcher.comparisons(match) for match in self._matches)
+        if not (found := next((found for found in compared if any(found)), None)):
             return None
+        pairs = [(picture, c) for picture, c in zip(self._pictures, found, strict=True) if c]
         picture, comparison = max(pairs, key=lambda pair: pair[1].logit)
         logits = cv2.resize(comparison.difference, picture.shape[:2])
         return Difference(picture, 0.5 + 0.5 * np.tanh((logits - SETTINGS.doubt) / 2))
 
-    def _decide(self, evidence: Evidence, settled: bool) -> Ending:
+    def _decide(self, evidence: Evidence) -> Ending:
         """While looking, the reason is what still stands in the way of a label."""
         recent = [look.blocked for look in self._matcher.looks[-SETTINGS.blocked_views :]]
         if recent[-1]:
             return "unsure" if sum(recent) == SETTINGS.blocked_views else "looking", "blocked"
-        if evidence.differs:
-            return "unknown" if settled else "looking", "differs"
-        if evidence.open_doubts.any() or not settled:
+        if self._unsettled >= SETTINGS.searching_views or (
+            evidence.differs and not self._unsettled
+        ):
+            return "unknown", "differs"
+        if self._unsettled or evidence.open_doubts.any():
             return "looking", "differs"
         if evidence.rivals:
             hopeless = not evidence.unseen.any() and evidence.telling_gains().max() < 0.1

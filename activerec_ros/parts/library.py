@@ -9,13 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from activerec_ros.core.grid import ViewGrid
-from activerec_ros.parts.networks import CELLS, FEATURES, Comparison, Description, Networks
+from activerec_ros.parts.comparison import Comparison, compare
+from activerec_ros.parts.networks import CELLS, FEATURES, Description, Networks
 from activerec_ros.parts.poses import Poses
 from activerec_ros.parts.settings import SETTINGS
 
 INDEX, FEATURES_FILE = "index.npz", "features.bin"
 
 
+_PACKED = np.dtype(
+    [("features", "i1", FEATURES), ("colours", "u1", (*CELLS, 3)), ("varies", "?", CELLS)]
+)
 _EXCUSED = 30
 
 
@@ -45,9 +49,10 @@ class Ring:
     """By the look-alike's label."""
 
 
-def pack(features: np.ndarray, varies: np.ndarray | None = None) -> bytes:
-    varies = np.zeros(CELLS) if varies is None else varies
-    return zlib.compress(features.tobytes() + varies.astype(np.int8).tobytes(), 1)
+def pack(description: Description, varies: np.ndarray) -> bytes:
+    """`varies` has CELLS, and is true where no difference counts."""
+    arrays = description.features, description.colours, varies
+    return zlib.compress(b"".join(array.tobytes() for array in arrays), 1)
 
 
 class Library:
@@ -81,14 +86,14 @@ class Library:
         self._spans = np.concatenate([ring.spans for ring in rings])
 
     def description(self, view: int) -> Description:
-        return Description(self._unpack(view)[0], self.descriptors[view])
+        return self._unpack(view)[0]
 
     def compare(self, seen: Description, view: int) -> Comparison:
-        features, varies = self._unpack(view)
+        taught, varies = self._unpack(view)
         leniency = _EXCUSED * varies.astype(np.float32)
         if self._lenient:
             leniency += SETTINGS.leniency * ~self._telling_cells(view)
-        return self.networks.compare(seen.features, features, leniency)
+        return compare(self.networks, seen, taught, leniency)
 
     def _telling_cells(self, view: int) -> np.ndarray:
         ring = int(np.searchsorted(self.first, view, "right")) - 1
@@ -97,11 +102,10 @@ class Library:
             cells |= np.unpackbits(telling.cells[view - self.first[ring]]).reshape(CELLS) > 0
         return cells
 
-    def _unpack(self, view: int) -> tuple[np.ndarray, np.ndarray]:
+    def _unpack(self, view: int) -> tuple[Description, np.ndarray]:
         start, end = self._spans[view]
-        values = np.frombuffer(zlib.decompress(self.packed[start:end]), np.int8)
-        features, varies = np.split(values, [np.prod(FEATURES)])
-        return features.reshape(FEATURES), varies.reshape(CELLS)
+        (row,) = np.frombuffer(zlib.decompress(self.packed[start:end]), _PACKED)
+        return Description(row["features"], self.descriptors[view], row["colours"]), row["varies"]
 
 
 _ARRAYS = [f.name for f in fields(Ring) if f.type is np.ndarray]

@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from activerec_ros.parts.comparison import Comparison
 from activerec_ros.parts.library import Library
-from activerec_ros.parts.networks import Comparison, Description
+from activerec_ros.parts.networks import Description
 from activerec_ros.parts.settings import SETTINGS
 
 

@@ -8,15 +8,15 @@ class Settings:
     """A logit is the comparator's, at the place where a view differs most. Costs add up over an
     episode's views like negative log-likelihoods."""
 
-    doubt: float = 0.0
+    doubt: float = 1.0
     """A view with a higher logit needs a second look from its neighbours."""
-    confirming: float = -1.0
+    confirming: float = 0.5
     """A neighbour with a higher logit at the same place refuses the part."""
-    certain: float = 5.0
+    certain: float = 4.5
     """One view with a higher logit refuses the part."""
-    margin: float = 3.5
+    margin: float = 2.5
     """A rival is ruled out once it costs this much more than the best part."""
-    harmless: float = -0.5
+    harmless: float = 0.0
     most_cost: float = 12.0
     """A view costs what each place's logit is above `harmless`, up to this in all."""
     leniency: float = 1.5
@@ -25,6 +25,12 @@ class Settings:
     """Taught views of two parts differ where their logit is higher."""
     outline_leniency: float = 3.0
     """Taken off where only one of two views shows the part: clutter is often mistaken for it."""
+    size_tolerance: float = 0.07
+    """The share by which a part may look larger or smaller than taught, for a logit of zero."""
+    hue_tolerance: float = 0.17
+    """Likewise for a change of colour, as a distance between the logs of red, green and blue."""
+    tone_ratio: float = 1.9
+    """Likewise for the brightness of the whole part."""
     slip_cost: float = 6.0
     """Of supposing that a move ended elsewhere than reported."""
     pose_cost: float = 8.0
@@ -38,6 +44,8 @@ class Settings:
     """Views within this angle confirm or clear a doubt."""
     comparisons: int = 20
     """The most for one view. The rest of the search waits for the next view."""
+    searching_views: int = 5
+    """A part that has no match after so many views in a row is none of the taught ones."""
     rings_searched: int = 3
     """Of each part's taught placements: the most similar ones."""
     lookalikes: int = 6

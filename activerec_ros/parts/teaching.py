@@ -9,11 +9,13 @@ from activerec_ros.core.grid import ViewGrid, wrap
 from activerec_ros.data.store import ViewStore
 from activerec_ros.parts.library import Library, Ring, Telling, pack
 from activerec_ros.parts.matching import Match, Matcher, Sight
-from activerec_ros.parts.networks import CELLS, Description, Networks, mask_of
+from activerec_ros.parts.networks import CELLS, Description, Networks
 from activerec_ros.parts.placements import Shots
 from activerec_ros.parts.poses import STEP
 from activerec_ros.parts.settings import SETTINGS
 
+_GREY = 8
+"""The most by which the channels of an uncoloured render differ."""
 _SAMPLED_VIEWS, _FIRST_COMPARED = 12, 4
 _COMPARED_SPACING = np.radians(14)
 _SPECIMENS_COMPARED, _YAWS_TRIED = 2, 4
@@ -31,7 +33,7 @@ class _Views:
         self.described, self.varies = self.described + other.described, self.varies + other.varies
 
     def packed(self, label: str) -> tuple[Ring, bytes]:
-        chunks = [pack(d.features, v) for d, v in zip(self.described, self.varies, strict=True)]
+        chunks = [pack(d, v) for d, v in zip(self.described, self.varies, strict=True)]
         ends = np.cumsum([0, *map(len, chunks)])
         descriptors = np.array([d.descriptor for d in self.described], np.float16)
         measures = np.array([(d.area, d.blocked, d.brightness) for d in self.described], np.float32)
@@ -47,10 +49,7 @@ def teach_part(
     networks: Networks, store: ViewStore, label: str, shots: list[Shots]
 ) -> list[tuple[Ring, bytes]]:
     """Its rings, each with its packed features."""
-    described = [
-        _Views(s.specimen, s.angles(store), [networks.describe(p) for p in s.pictures(store)])
-        for s in shots
-    ]
+    described = [_describe(networks, store, shot) for shot in shots]
     whole = [views for views, shot in zip(described, shots, strict=True) if shot.whole]
     if len({views.specimen for views in whole}) > 1:
         libraries = [(views.specimen, views.library(networks, store.grid)) for views in whole]
@@ -61,6 +60,14 @@ def teach_part(
         if not (rings and _join(views, views in whole, rings, networks, store.grid)):
             rings.append(views)
     return [ring.packed(label) for ring in rings]
+
+
+def _describe(networks: Networks, store: ViewStore, shots: Shots) -> _Views:
+    described = [networks.describe(picture) for picture in shots.pictures(store)]
+    coloured = max(np.ptp(description.colours, axis=2).max() for description in described) > _GREY
+    if not (coloured or store.real[shots.samples[0]]):
+        described = [replace(d, colours=np.zeros_like(d.colours)) for d in described]
+    return _Views(shots.specimen, shots.angles(store), described)
 
 
 def _join(
@@ -151,11 +158,18 @@ def with_telling_views(library: Library, number: int) -> Ring:
         for step in (max(len(chosen) // _FIRST_COMPARED, 1), 1):
             views = chosen[::step]
             _, differences = _match(library, rings, ring.angles[views], sights[::step], yaws=1)
-            logits = np.max(differences, axis=(1, 2))
-            if logits.min() > SETTINGS.certain:  # any view will do
+            logits, cells = (
+                np.max(differences, axis=(1, 2)),
+                np.array(differences) > SETTINGS.telling,
+            )
+            if (
+                np.median(cells.mean(axis=(1, 2)) / ring.measures[views, 0])
+                > SETTINGS.varying_share / 2
+            ):
+                cells[:] = (
+                    False  # it differs all over, so any view will do, and no place is special
+                )
                 break
-        # A part that differs all over gives no place to be strict about.
-        cells = (np.array(differences) > SETTINGS.telling) & (step == 1)
         nearest = apart[:, views].argsort(axis=1)[:, :2]
         moved = [
             _shifted(cells[near], centre - centres[views][near])
@@ -166,7 +180,7 @@ def with_telling_views(library: Library, number: int) -> Ring:
 
 
 def _centre(description: Description) -> np.ndarray:
-    mask = mask_of(description.features) + 1e-6
+    mask = description.mask + 1e-6
     return (np.indices(CELLS) * mask).sum(axis=(1, 2)) / mask.sum()
 
 

@@ -1,0 +1,71 @@
+"""Where one view differs from another: in shape and print, in colour, or in size."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from activerec_ros.parts.networks import CELLS, Description, Networks
+from activerec_ros.parts.settings import SETTINGS
+
+_SLOPE = 8
+"""The logit of a colour or a size that is off by twice its tolerance."""
+_BLACK_LEVEL = 12
+"""Added to colours, so that noise gives a black part no hue."""
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference: np.ndarray
+    """CELLS logits, over the seen picture."""
+
+    @property
+    def logit(self) -> float:
+        return float(self.difference.max())
+
+    @property
+    def cost(self) -> float:
+        """A sum over the places that differ, so that a false alarm costs every look-alike the
+        same, and hides no real difference."""
+        peaks = self.difference[self.difference >= cv2.dilate(self.difference, _AROUND)]
+        return min(float((peaks - SETTINGS.harmless).clip(0).sum()), SETTINGS.most_cost)
+
+
+def compare(
+    networks: Networks, seen: Description, taught: Description, leniency: np.ndarray
+) -> Comparison:
+    """`leniency` has CELLS over the taught picture, and is taken off the logits."""
+    logits, x, y = networks.differences(seen, taught)
+
+    def aligned(cells: np.ndarray) -> np.ndarray:
+        return cv2.remap(cells, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    inside = np.minimum(seen.mask, aligned(taught.mask))
+    # The comparator sees aligned details, and so neither the size nor a plain colour.
+    excess = np.full(CELLS, _growth(y, x, inside) / SETTINGS.size_tolerance, np.float32)
+    if taught.colours.any():
+        excess = np.maximum(excess, _recoloured(seen.colours, aligned(taught.colours), inside))
+    logits = np.maximum(logits, _SLOPE * (excess * (inside > 0.5) - 1))
+    return Comparison(logits - aligned(leniency) - SETTINGS.outline_leniency * (1 - inside))
+
+
+def _growth(y: np.ndarray, x: np.ndarray, inside: np.ndarray) -> float:
+    """By how much the flow stretches or shrinks the part both ways. Turning changes only one."""
+    slopes, weights = [], inside.ravel() + 1e-6
+    for there, here in zip((y, x), np.indices(CELLS), strict=True):
+        (spread, shared), _ = np.cov(here.ravel(), there.ravel(), bias=True, aweights=weights)
+        slopes.append(shared / spread - 1)
+    return float(max(min(slopes), -max(slopes), 0))
+
+
+def _recoloured(seen: np.ndarray, taught: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """CELLS changes of hue, or of the whole part's tone, as multiples of their tolerance."""
+    logs = np.log(np.stack([seen, taught], dtype=np.float32) + _BLACK_LEVEL)
+    tones = logs.mean(axis=3, keepdims=True)
+    (ours, theirs), brighter = logs - tones, (tones[0] - tones[1])[..., 0]
+    # Gloss and shade make a colour paler or deeper, and leave its hue.
+    depth = ((ours * theirs).sum(axis=2) / ((theirs**2).sum(axis=2) + 1e-6)).clip(0.5, 2)
+    hue = np.linalg.norm(ours - depth[..., None] * theirs, axis=2) / np.sqrt(depth)
+    tone = abs(np.average(brighter, weights=inside + 1e-6)) / np.log(SETTINGS.tone_ratio)
+    return np.maximum(cv2.erode(hue * inside, _AROUND) / SETTINGS.hue_tolerance, tone)
