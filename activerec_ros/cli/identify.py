@@ -40,10 +40,10 @@ def run(arguments: argparse.Namespace) -> "Result":
             result = client.identify(arguments.expect, arguments.serial, arguments.quick)
     except Refused as refusal:
         print(f"activerec: {refusal}", file=sys.stderr)
-        arguments.status = _NO_ANSWER
+        arguments.exit_status = _NO_ANSWER
         return no_result(refusal, arguments.serial)
     good = result["label"] and result["verdict"] != "fail"
-    arguments.status = 0 if good else _NO_ANSWER if result["status"] == "fault" else 1
+    arguments.exit_status = 0 if good else _NO_ANSWER if result["status"] == "fault" else 1
     if not arguments.json:
         print(summary(result))
     return result

@@ -74,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main() -> int:
     arguments = build_parser().parse_args(
         namespace=argparse.Namespace(
-            started=time.monotonic(), json=False, status=0, failure_status=1
+            started=time.monotonic(), json=False, exit_status=0, failure_status=1
         )
     )
     os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -113,7 +113,7 @@ def main() -> int:
         return 130
     if arguments.json:
         print(json.dumps(result), file=results, flush=True)
-    return int(arguments.status)
+    return int(arguments.exit_status)
 
 
 class _StandardError(logging.Handler):

@@ -73,7 +73,7 @@ class Client:
         if not self._closing:
             self._closing = True
             atexit.unregister(self.close)
-            self._executor.wake()
+            self._executor.create_task(lambda: None)  # `wake` alone does not end a `spin_once`
             self._thread.join()
             self._node.destroy_node()
             self._context.shutdown()
