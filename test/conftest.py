@@ -14,15 +14,20 @@ os.environ.update(network_environment("local"))
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)  # away from anything else that is running
 os.environ["OMP_NUM_THREADS"] = "1"  # torch's threads slow sharply when they share cores
 _COMPUTING_FOLDERS = {"core", "data", "evaluate", "gym", "learn", "parts", "report", "sim"}
+_REAL_TIME_FIXTURES = {"probe", "workshop", "captured"}
+_COMPUTING_NICENESS = 10
+"""That leaves a tenth of a shared core. At 19, a browser's or a cluster's timeouts can run out."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Makes two groups for `make test` to run side by side: tests that only compute, and tests
-    that mostly wait for nodes and motors. Each group keeps its own trained bundles."""
+    that mostly wait for nodes and motors. Only the latter may start ROS. Each group is one process,
+    with its own trained bundles."""
     for item in items:
         computes = item.path.parent.name in _COMPUTING_FOLDERS
-        waits = not computes or item.get_closest_marker("real_time")
+        has_rig = _REAL_TIME_FIXTURES.intersection(item.fixturenames)
+        waits = not computes or has_rig or item.get_closest_marker("real_time")
         item.add_marker(pytest.mark.xdist_group("waiting" if waits else "computing"))
 
 
@@ -30,7 +35,7 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     """Computing yields the cores to the other group, whose tests have deadlines."""
     if item.nodeid.endswith("@computing"):
-        os.setpriority(os.PRIO_PROCESS, 0, 19)
+        os.nice(max(_COMPUTING_NICENESS - os.nice(0), 0))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ ACTIVEREC = [sys.executable, "-m", "activerec_ros"]
 
 def activerec(*arguments, command=ACTIVEREC, **options):
     return subprocess.run(
-        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options
+        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
     )
 
 
