@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.core.bundle import Bundle
     from activerec_ros.core.files import locked
     from activerec_ros.data.store import ViewStore
-    from activerec_ros.learn.training import TrainingOptions, leads, train_bundle
+    from activerec_ros.learn.training import TrainingOptions, is_main_process, train_bundle
 
     store, earlier = ViewStore(arguments.store), arguments.earlier and Bundle(arguments.earlier)
     options = TrainingOptions(
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         tuple(arguments.set),
         arguments.device,
     )
-    with locked(arguments.out) if leads() else nullcontext(), progress_bar() as report:
+    with locked(arguments.out) if is_main_process() else nullcontext(), progress_bar() as report:
         manifest = train_bundle(
             store, arguments.out, options, arguments.resume, report, arguments.started, earlier
         )

@@ -12,20 +12,20 @@ _FAMILIAR_SHARE = 0.99
 
 
 def is_blank(picture: np.ndarray) -> bool:
-    """Even, but for a sensor's noise."""
+    """Whether it has one colour, apart from sensor noise."""
     small = cv2.resize(picture, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA)
     return bool(np.ptp(small, axis=(0, 1)).max() < _BLANK_LEVELS)
 
 
-def passes_gate(blank: np.ndarray, strange: np.ndarray) -> np.ndarray:
+def passes_gate(blank: np.ndarray, unfamiliar: np.ndarray) -> np.ndarray:
     """(..., views): whether the views so far allow a label. A few may be blocked or blank."""
     views = np.arange(1, blank.shape[-1] + 1)
-    return (blank.cumsum(axis=-1) < views) & (2 * strange.cumsum(axis=-1) <= views)
+    return (blank.cumsum(axis=-1) < views) & (2 * unfamiliar.cumsum(axis=-1) <= views)
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    """A view is strange if its features are far from those of every remembered training view."""
+    """A view is unfamiliar if its features are far from those of every remembered training view."""
 
     remembered: np.ndarray
     limit: float
@@ -39,7 +39,7 @@ class Familiarity:
         squares = (self.remembered**2).sum(axis=1) - 2 * features @ self.remembered.T
         return np.sqrt((squares.min(axis=1) + (features**2).sum(axis=1)).clip(0))
 
-    def is_strange(self, features: np.ndarray) -> np.ndarray:
+    def is_unfamiliar(self, features: np.ndarray) -> np.ndarray:
         return self.distances(features) > self.limit
 
     @classmethod

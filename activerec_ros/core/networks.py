@@ -81,7 +81,7 @@ class Classification:
         self._state = np.zeros((1, classifier.networks.state_size), np.float32)
         self._view: int | None = None
         self._blank: list[bool] = []
-        self._strange: list[bool] = []
+        self._unfamiliar: list[bool] = []
 
     def look(self, picture: np.ndarray, view: int) -> Verdict:
         networks, familiarity = self._classifier.networks, self._classifier.networks.familiarity
@@ -90,15 +90,13 @@ class Classification:
         (belief,), (novelty,), self._state = networks.fuse(feature, motion, self._state)
         self._view = view
         self._blank.append(is_blank(picture))
-        self._strange.append(bool(familiarity and familiarity.is_strange(feature)[0]))
-        familiar = passes_gate(np.array(self._blank), np.array(self._strange))[-1]
+        self._unfamiliar.append(bool(familiarity and familiarity.is_unfamiliar(feature)[0]))
+        familiar = passes_gate(np.array(self._blank), np.array(self._unfamiliar))[-1]
         status: Status = self._rule.status(belief.max(), novelty, len(self._blank), familiar).item()
         reason: Reason | None = None
         if status in ("unsure", "unknown"):
-            strange = status == "unknown" or novelty > self._rule.familiar or not familiar
-            reason = (
-                "no_part" if all(self._blank) else "unfamiliar" if strange else "low_confidence"
-            )
+            novel = status == "unknown" or novelty > self._rule.familiar or not familiar
+            reason = "no_part" if all(self._blank) else "unfamiliar" if novel else "low_confidence"
         return Verdict(status, reason, belief, self._state[0])
 
     def difference(self) -> None:

@@ -14,7 +14,7 @@ from activerec_ros.evaluate.episodes import Endings, Episodes
 
 RISK = 0.1
 """The chance that a certificate is wrong."""
-_CAUTION = 5
+_SAFETY_FACTOR = 5
 """Without a certificate, one minus the confidence must be this many times below the rate."""
 
 
@@ -23,7 +23,7 @@ def units_needed(error_rate: float) -> int:
     return math.ceil(math.log(RISK) / math.log(1 - error_rate))
 
 
-def most_doubt(error_rate: float) -> float:
+def max_uncertainty(error_rate: float) -> float:
     """One minus the lowest threshold that calibration may choose.
 
     The rate is a mean, so many easy objects could make up for a few very risky answers. This limit
@@ -46,25 +46,25 @@ def calibrate(
     """
     rate = rule.error_rate
 
-    def endings(doubt: float) -> Endings:
-        return episodes.stopped(rule.model_copy(update={"confidence": 1 - doubt}))
+    def endings(uncertainty: float) -> Endings:
+        return episodes.stopped(rule.model_copy(update={"confidence": 1 - uncertainty}))
 
     passed = None  # thresholds are tested in a fixed order, so the risk need not be split
-    for doubt in np.geomspace(rate / _CAUTION, most_doubt(rate), 12):
-        if not keeps_rate(endings(doubt), truth, units, rate):
+    for uncertainty in np.geomspace(rate / _SAFETY_FACTOR, max_uncertainty(rate), 12):
+        if not keeps_rate(endings(uncertainty), truth, units, rate):
             break
-        passed = float(doubt)
+        passed = float(uncertainty)
     if passed is not None:
         return rule.model_copy(update={"confidence": 1 - passed, "certified": independent})
-    for doubt in np.geomspace(rate / _CAUTION, rate / 1000, 12):
-        wrong, answered = _shares(endings(doubt), truth, units)
+    for uncertainty in np.geomspace(rate / _SAFETY_FACTOR, rate / 1000, 12):
+        wrong, answered = _shares(endings(uncertainty), truth, units)
         if wrong.sum() <= rate * answered.sum():
             break
-    return cautious(rule, float(doubt))
+    return cautious(rule, float(uncertainty))
 
 
-def cautious(rule: StopRule, doubt: float | None = None) -> StopRule:
-    confidence = 1 - (doubt or rule.error_rate / _CAUTION)
+def cautious(rule: StopRule, uncertainty: float | None = None) -> StopRule:
+    confidence = 1 - (uncertainty or rule.error_rate / _SAFETY_FACTOR)
     return rule.model_copy(update={"confidence": confidence, "certified": False})
 
 
@@ -83,8 +83,8 @@ def _shares(ends: Endings, truth: np.ndarray, units: np.ndarray) -> tuple[np.nda
 def _mean_is_below(losses: np.ndarray, rate: float) -> bool:
     """A betting test for losses in [0, 1]: were the mean above the rate, wealth would not grow.
 
-    With barely enough units only staking everything can win; with more, smaller stakes join in,
-    which survive a few units that are always wrong.
+    With barely enough units, only the largest stake can reach significance. With more, smaller
+    stakes are averaged in, because they tolerate a few units that are always wrong.
     """
     bets = int(np.clip(np.log2(len(losses) / units_needed(rate)) + 1, 1, 4))
     stakes = 0.5 ** np.arange(bets)[:, None] / (1 - rate)

@@ -141,7 +141,7 @@ def _inspect(
 class _Features:
     """Of some samples' views, encoded when first needed. An occluder is drawn once for each view
     and step, so it is new within an episode, and shared between episodes. Two more columns say
-    whether a view is blank, and whether it is strange."""
+    whether a view is blank, and whether it is unfamiliar."""
 
     def __init__(
         self, networks: Networks, store: ViewStore, samples: np.ndarray, rng: np.random.Generator
@@ -171,8 +171,8 @@ class _Features:
         networks, blank = self._networks, list(map(is_blank, pictures))
         features = np.concatenate([*map(networks.encode, _chunks(pictures, _PICTURES_PER_BATCH))])
         familiarity = networks.familiarity
-        strange = familiarity.is_strange(features) if familiarity else np.zeros(len(pictures))
-        return np.column_stack([features, blank, strange]).astype(features.dtype)
+        unfamiliar = familiarity.is_unfamiliar(features) if familiarity else np.zeros(len(pictures))
+        return np.column_stack([features, blank, unfamiliar]).astype(features.dtype)
 
 
 def _run(

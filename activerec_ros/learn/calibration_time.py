@@ -17,7 +17,7 @@ _EXPORT_SECONDS = 12
 _LOOP_SECONDS_PER_EPISODE = 1e-4
 _MOST_EPISODES = 2_000_000
 _TIME_SHARES = 0.12, 0.25
-"""As a rule, and at most if that is what it takes to certify the error rate."""
+"""Of the run's time: the usual share, and the most that certifying the error rate may take."""
 
 
 def seconds_per_picture(model: Model, store: ViewStore) -> float:

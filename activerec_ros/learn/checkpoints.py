@@ -17,7 +17,7 @@ CHECKPOINT = "checkpoint.pt"
 
 
 class Checkpoint:
-    """Only the leading process touches the folder.
+    """Only the main process touches the folder.
 
     Args:
         job: a fingerprint of the data and settings; only the same job may resume.
@@ -38,13 +38,13 @@ class Checkpoint:
 
     def open(self, resume: bool) -> None:
         """Loads an unfinished run, or makes sure that the folder is free and writable."""
-        if content := self._group.broadcast(self._load(resume) if self._group.leads else None):
+        if content := self._group.broadcast(self._load(resume) if self._group.is_main else None):
             self._loaded, self.state, self.choices = content, content["state"], content["choices"]
             self._budget.started -= content["elapsed"]
 
     def save(self, **state: Any) -> None:
         """Tensors and plain Python values only, so that loading needs no pickled code."""
-        if not self._group.leads:
+        if not self._group.is_main:
             return
         content = {
             "job": self._job,

@@ -26,7 +26,7 @@ from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import summarize
 from activerec_ros.learn.budget import Budget
 from activerec_ros.learn.calibration_time import still_affordable
-from activerec_ros.learn.distributed import Dismissed, ProcessGroup
+from activerec_ros.learn.distributed import ProcessGroup, WorkerFinished
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import Recipe
 from activerec_ros.learn.run import Run, Trained
@@ -68,11 +68,11 @@ def train_classifier(
     processes = run.group.size
     try:
         trained: Trained = recipe.module().train(run, recipe.settings)
-        run.group.dismiss_helpers()
-    except Dismissed:
+        run.group.release_workers()
+    except WorkerFinished:
         return None
     except InputError:
-        if run.group.leads and not (run.checkpoint.state or run.metrics.episodes):
+        if run.group.is_main and not (run.checkpoint.state or run.metrics.episodes):
             run.checkpoint.remove()  # a corrected setting may use the same folder
         raise
     trained.model.eval()

@@ -1,4 +1,4 @@
-"""The processes of a `torchrun`. They share a recipe's long stages; the leader does the rest."""
+"""The processes of a `torchrun`. They share a recipe's long stages; rank 0 does the rest."""
 
 import importlib
 import os
@@ -12,12 +12,12 @@ from torch.nn.parallel import DistributedDataParallel
 from activerec_ros.learn.devices import choose_device
 
 
-class Dismissed(Exception):
-    """Raised in every process but the leading one, once the shared stages are over."""
+class WorkerFinished(Exception):
+    """Raised in every process but the main one, once the shared stages are over."""
 
 
 class ProcessGroup:
-    """Without `torchrun` it is one leader, and every method does nothing."""
+    """Without `torchrun` there is one process, and every method does nothing."""
 
     def __init__(self, device: str = "auto") -> None:
         self.size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
@@ -31,11 +31,11 @@ class ProcessGroup:
             self.rank = distributed.get_rank()
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def broadcast(self, value: Any) -> Any:
-        """Returns the leading process's value in every process."""
+        """Returns the main process's value in every process."""
         box = [value]
         if self.size > 1:
             distributed.broadcast_object_list(box, device=torch.device("cpu"))
@@ -48,12 +48,12 @@ class ProcessGroup:
         # Recipes train some parts only in some phases, and keep their own statistics in buffers.
         return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
 
-    def dismiss_helpers(self) -> None:
+    def release_workers(self) -> None:
         if self.size > 1:
             self.size = 1
             distributed.destroy_process_group()
-        if not self.leads:
-            raise Dismissed
+        if not self.is_main:
+            raise WorkerFinished
 
 
 def _stay_local(size: int) -> dict[str, Any]:

@@ -58,6 +58,6 @@ def _require_same_results(
         expected = module(*inputs)
     actual = Graph(name, graph, threads=1).run(*(tensor.numpy() for tensor in inputs))
     for ours, theirs in zip(expected if len(actual) > 1 else [expected], actual, strict=True):
-        # A tie between two patches or classes may fall either way, and change a few values.
+        # Rounding may break a tie between two classes differently, which changes a few values.
         if not np.isfinite(theirs).all() or np.isclose(ours, theirs, 0.05, 0.05).mean() < 0.8:
             raise RuntimeError(f"the exported {name} does not match the trained one")

@@ -61,7 +61,7 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         state = run.checkpoint.state["state"]
         stage.resume(state["progress"])
         run.checkpoint.restore_randomness()
-    if not run.group.leads:
+    if not run.group.is_main:
         run.rng = np.random.default_rng([int(run.rng.integers(1 << 62)), run.group.rank])
         torch.manual_seed(run.rng.integers(1 << 62))
     saved, written = time.monotonic(), run.metrics.episodes
@@ -76,7 +76,7 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         stage.count(episodes * run.group.size)
         before, progress = progress, run.group.broadcast(stage.progress)
         state |= {"steps": state["steps"] + 1, "progress": progress}
-        if run.group.leads and int(_POINTS * progress) > int(_POINTS * before):
+        if run.group.is_main and int(_POINTS * progress) > int(_POINTS * before):
             _validate_and_log(run, course, state, run.metrics.episodes - written)
             written = run.metrics.episodes
             if resumable and (progress == 1 or run.budget.episodes):

@@ -37,7 +37,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.device = self.group.device
-        board = self.folder / TENSORBOARD if self.group.leads else None
+        board = self.folder / TENSORBOARD if self.group.is_main else None
         self.metrics = MetricsLogger(self.store, self.device, board)
         self.checkpoint = Checkpoint(self.folder, self.job, self.group, self.budget, self.rng)
 

@@ -31,7 +31,7 @@ class TrainingOptions:
     """Left out of a run's fingerprint, so that it can be resumed on another device."""
 
 
-def leads() -> bool:
+def is_main_process() -> bool:
     """False in all but the first of `torchrun`'s processes."""
     return os.environ.get("RANK", "0") == "0"
 
@@ -45,7 +45,7 @@ def train_bundle(
     started: float | None = None,
     earlier: Bundle | None = None,
 ) -> BundleManifest | None:
-    """Returns None in a process that does not lead.
+    """Returns None in all but the first of `torchrun`'s processes.
 
     Args:
         started: when the caller's clock for `minutes` began, on the monotonic clock.
@@ -58,7 +58,7 @@ def train_bundle(
         raise InputError(f"{store.folder} has no training samples of {names}")
     settings = recipe.settings
     if isinstance(settings, Settings) and uses_verifier(store, settings):
-        if not leads():
+        if not is_main_process():
             return None
         notes = recipe.notes | {"encoder": VERIFIER}
         reusable = earlier and _reusable(earlier, store)

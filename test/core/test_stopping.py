@@ -47,13 +47,13 @@ def test_an_empty_table_of_any_colour_is_blank():
     assert not is_blank(table)
 
 
-def test_a_view_is_strange_if_it_is_further_off_than_99_percent_of_held_out_views():
+def test_a_view_is_unfamiliar_if_further_off_than_99_percent_of_held_out_views():
     remembered = np.array([[1.0, 2], [-300, 0]])
     fitted = Familiarity.fit(remembered, remembered[0] + np.arange(101)[:, None] * [0.6, 0.8])
     loaded = Familiarity.from_bytes(fitted.to_bytes())
     assert loaded.limit == pytest.approx(99)
     assert loaded.distances(np.array([[4.0, 6], [-300, 2]])) == pytest.approx([5, 2])
-    assert loaded.is_strange(np.array([[99.0, 2], [101, 2]])).tolist() == [False, True]
+    assert loaded.is_unfamiliar(np.array([[99.0, 2], [101, 2]])).tolist() == [False, True]
 
 
 @pytest.mark.parametrize(

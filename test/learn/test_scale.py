@@ -37,7 +37,7 @@ from activerec_ros.sim.demo_parts import write_demo_parts
 SETTINGS = RenderSettings(load_rig("sphere"), size=16, placements=2)
 MEMBER = """
 import contextlib, pathlib, torch
-from activerec_ros.learn.distributed import Dismissed, ProcessGroup
+from activerec_ros.learn.distributed import WorkerFinished, ProcessGroup
 
 def gloo_runs():
     return any("gloo" in p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm"))
@@ -53,8 +53,8 @@ def step():
 step()
 assert layer.weight.grad == 1.5
 print(f"before {group.broadcast(True) and gloo_runs()}")
-with contextlib.suppress(Dismissed):
-    group.dismiss_helpers()
+with contextlib.suppress(WorkerFinished):
+    group.release_workers()
 print(f"after {gloo_runs()}")
 """
 

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from activerec_ros.learn.tensors import to_grey
-
 _ROLL = 0.15
+"""Radians, either way."""
 _SHIFT = 0.08
+"""Either way, where the picture reaches from -1 to 1."""
 _WARPED_SHARE = 0.75
 """The rest stay as sharp as the pictures that a bundle will be shown."""
 
@@ -33,26 +33,6 @@ def augment(images: Tensor, zoom: float, marks: Tensor | None) -> tuple[Tensor, 
         marks = torch.cat([_warp(marks[:count], grid), marks[count:]])
     contrast, brightness = _uniform(images, 2, len(images), 1, 1, 1)
     return images.mul_(1 + 0.15 * contrast).add_(0.08 * brightness).clamp_(0, 1), marks
-
-
-def put_down_anew(images: Tensor, strength: float = 1.0) -> Tensor:
-    """Far stronger than `augment`: stands in for the yaws and lights that a few captures lack."""
-    count, _, side, _ = images.shape
-    limits = images.new_tensor([[0.2, 0.05, 0.15], [0.12, 0.07, 0.1]])
-    matrix = torch.eye(2, 3, device=images.device) + strength * limits * _uniform(
-        images, count, 2, 3
-    )
-    knots = functional.affine_grid(matrix, [count, 1, 5, 5], align_corners=True).permute(0, 3, 1, 2)
-    knots = (knots + 0.02 * strength * _uniform(images, *knots.shape)) * (1 - 1 / side)
-    grid = functional.interpolate(knots, side, mode="bilinear", align_corners=True)
-    images = _warp(images, grid.permute(0, 2, 3, 1))
-    gain, frequency, phase, noise = _uniform(images, 4, count, 1, 1, 1)
-    grey = to_grey(images)
-    # A wavy tone curve changes the contrast between faces, as moving the light does.
-    tone = 0.25 * gain + 0.15 * (grey * (9 + 5 * frequency) + torch.pi * phase).sin()
-    tint = 0.06 * _uniform(images, count, 3, 1, 1)
-    grain = 0.015 * noise.relu() * _uniform(images, 1, 1, side, side)
-    return (images * (1 + strength * (tone + tint)) + grain).clamp_(0, 1)
 
 
 def empty_scenes(like: Tensor) -> Tensor:

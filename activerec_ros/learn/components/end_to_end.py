@@ -37,7 +37,7 @@ class CommonSettings(Document):
 
 
 class EndToEnd(nn.Module):
-    """A subclass sets `model`, and gives `train_by` its lesson."""
+    """A subclass sets `model`, and passes its training step to `train_by`."""
 
     model: Model
 
@@ -54,7 +54,7 @@ class EndToEnd(nn.Module):
         self._batches: tuple[int, list[np.ndarray]] = -1, []
 
     def batch(self, step: int) -> tuple[int, np.ndarray]:
-        """Its epoch, and this process's samples. An epoch has each training sample once."""
+        """The step's epoch, and this process's samples. An epoch uses each sample once."""
         group = self.run.group
         share = -(-len(self._training) // group.size)
         steps = -(-share // self._common.batch_size)

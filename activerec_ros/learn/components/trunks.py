@@ -11,8 +11,8 @@ from activerec_ros.learn.tensors import to_grey
 TRAINED_FROM_SCRATCH = {"small": (16, 32, 64, 128), "wide": (32, 64, 128, 256)}
 """The channels of each stage; every stage halves the picture."""
 _LEAST_PRETRAINED_SIDE = 32
-"""Less reaches a strided convolution as one pixel, and its bfloat16 gradient on a CPU is then
-uninitialised memory."""
+"""Smaller pictures shrink to one pixel before a strided convolution, whose bfloat16 gradient on a
+CPU is then uninitialised memory."""
 _PATCHES_PER_SIDE = 8
 _DETAIL_GAIN = 20.0
 _VIEWS_TO_SCALE_BY = 2000

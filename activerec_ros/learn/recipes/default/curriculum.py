@@ -17,11 +17,12 @@ from activerec_ros.learn.tensors import to_channels
 
 _SOFTNESS = 0.04
 """A view with this share of the clearest view's squared difference makes a rival e times rarer."""
-_TELLING = 0.9
+_DISCRIMINATIVE = 0.9
 """A view shows its class if its target gives that class this belief."""
 _SIMILAR = 5.0
 """A look-alike differs at most this many times as much as the nearest other class."""
 _DETAIL_PREFERENCE = 3.0
+"""The log-odds of drawing a view, for each standard deviation of its fine detail."""
 _MOST_TARGETS = 100_000_000
 
 
@@ -34,12 +35,12 @@ class Curriculum:
     def __init__(self, store: ViewStore, samples: np.ndarray, parts: bool, uniform: float) -> None:
         self._store, self.samples = store, samples
         self._labels = store.labels[samples]
-        # Halfway to equal classes: a store's class sizes are only a weak hint of a rig's.
+        # Square-root rebalancing, since class frequencies on a rig may differ from the store's.
         chances = np.bincount(self._labels)[self._labels] ** -0.5
         self._sample_bounds = np.cumsum(chances / chances.sum())[:-1]
         self._targets: np.ndarray | None = None
         self._view_bounds: np.ndarray | None = None
-        self._twins = [np.array([row]) for row in range(len(samples))]
+        self._look_alikes = [np.array([row]) for row in range(len(samples))]
         if parts and len(samples) * store.grid.views * len(store.classes) <= _MOST_TARGETS:
             self._compare(uniform)
 
@@ -62,20 +63,24 @@ class Curriculum:
             return np.eye(len(self._store.classes), dtype=np.float32)[self._labels[rows]]
         return self._targets[rows, views].astype(np.float32)
 
-    def twins(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+    def look_alikes(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
         """For each row, a sample of a similar class in the same placement, or else its own."""
         if self._targets is None:
             return None
-        return self.samples[[rng.choice(self._twins[row]) for row in rows]]
+        return self.samples[[rng.choice(self._look_alikes[row]) for row in rows]]
 
-    def telling_views(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def discriminative_views(
+        self, count: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows and views of up to `count` different pictures of each class."""
         chosen, views = [], np.arange(self._store.grid.views)
         for label in np.unique(self._labels):
             rows = rng.permutation(np.flatnonzero(self._labels == label))[:count]
             pairs = np.stack(np.meshgrid(rows, views), axis=-1).reshape(-1, 2)
             beliefs = self.targets(*pairs.T)[:, label]
-            chosen.append(rng.permutation(pairs[beliefs >= _TELLING * beliefs.max()])[:count])
+            chosen.append(
+                rng.permutation(pairs[beliefs >= _DISCRIMINATIVE * beliefs.max()])[:count]
+            )
         rows, views = np.concatenate(chosen).T
         return rows, views
 
@@ -93,13 +98,17 @@ class Curriculum:
             differences = _differences(store, self.samples[rows], distinct)
             beliefs = (-differences / _SOFTNESS).softmax(dim=2) @ one_hot[labels]
             similar = (differences.amax(dim=0) < _SIMILAR) & (labels != labels[:, None])
-            for row, twins in zip(rows, similar.numpy(), strict=True):
-                self._twins[row] = np.array(rows)[twins] if twins.any() else self._twins[row]
-            telling = beliefs.take_along_dim(labels.view(1, -1, 1), dim=2)[..., 0] > _TELLING
-            # Without a twin to compare with, the views that show most detail are the best bet.
-            untwinned = (telling.all(dim=0) | ~telling.any(dim=0)).nonzero()[:, 0]
-            wanted = telling.float()
-            for column in untwinned:
+            for row, look_alikes in zip(rows, similar.numpy(), strict=True):
+                self._look_alikes[row] = (
+                    np.array(rows)[look_alikes] if look_alikes.any() else self._look_alikes[row]
+                )
+            discriminative = (
+                beliefs.take_along_dim(labels.view(1, -1, 1), dim=2)[..., 0] > _DISCRIMINATIVE
+            )
+            # Without a look-alike to compare with, prefer the views that show most detail.
+            unpaired = (discriminative.all(dim=0) | ~discriminative.any(dim=0)).nonzero()[:, 0]
+            wanted = discriminative.float()
+            for column in unpaired:
                 pictures = store.pictures(self.samples[rows[column]], distinct)
                 wanted[:, column] = _detail_preference(torch.as_tensor(pictures))
             targets[rows], interest[rows] = beliefs[spread].transpose(0, 1), wanted[spread].T

@@ -1,7 +1,8 @@
-"""Compares a view's telling detail with remembered examples of the class that it suggests.
+"""Compares a view's distinguishing detail with remembered examples of the class that it suggests.
 
-A classifier learns only what separates the classes that it knows. It takes one bar for a cross if
-no other class has a bar. Examples hold all of the detail, so what is missing or extra shows.
+A classifier learns only what separates the classes that it knows: if only the class with a cross
+has a bar, it takes a single bar for that cross. Examples hold the whole detail, so a comparison
+also finds what is missing or extra.
 """
 
 import torch

@@ -1,4 +1,4 @@
-"""Describes patches by their edges and colours. It needs no training; light hardly sways it."""
+"""Maps of edges and colours. They need no training, and change little with the lighting."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The default recipe's encoder: what a view says, how novel it is, and what pose it shows."""
+"""The default recipe's encoder: a view's evidence for each class, its novelty and its pose."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     distance: Tensor
     """(..., classes) from the nearest training views of each class; about 1 is typical."""
     mismatch: Tensor
-    """(..., 1) of the telling detail with that of the best guess; zero where it is not checked."""
+    """(..., 1) between the distinguishing detail and the best guess's; zero if not checked."""
     context: Tensor
     """(..., CONTEXT) the main ways in which views differ, which is mostly pose."""
     embedding: Tensor
@@ -51,7 +51,7 @@ class Description(NamedTuple):
     appearance: Tensor
     layout: Tensor
     spot: Tensor | None
-    """(B, 2) x and y of the telling detail, from -1 to 1."""
+    """(B, 2) x and y of the distinguishing detail, from -1 to 1."""
 
 
 class ViewEncoder(nn.Module):
@@ -98,7 +98,7 @@ class ViewEncoder(nn.Module):
 
     @torch.no_grad()
     def remember_details(self, batches: Batches) -> None:
-        """From views that tell their class."""
+        """Keeps examples of the distinguishing detail, from views that show it."""
         assert self.check
         details = [
             (self.check.describe(images, self.reader(images).spot)[:, CENTRE], labels)

@@ -63,8 +63,8 @@ class ViewTraining:
         loss = functional.cross_entropy(logits, targets)
         if differences is not None:
             where = functional.adaptive_avg_pool2d(differences, heat.shape[2]).flatten(1)
-            telling = targets[:, :-1].amax(dim=1, keepdim=True) ** 4
-            where = telling * where / (where.sum(dim=1, keepdim=True) + 1e-9)
+            discriminative = targets[:, :-1].amax(dim=1, keepdim=True) ** 4
+            where = discriminative * where / (where.sum(dim=1, keepdim=True) + 1e-9)
             loss = loss + settings.localization_weight * functional.cross_entropy(
                 heat.flatten(1), where
             )
@@ -98,8 +98,8 @@ class ViewTraining:
         with fast_math(self._run.device):
             encoder.eval().remember_views(self._batches(rows, curriculum.draw_views(rows, rng)))
             if encoder.check:
-                telling = curriculum.telling_views(encoder.check.capacity, rng)
-                encoder.remember_details(self._batches(*telling, any_likely_class=False))
+                discriminative = curriculum.discriminative_views(encoder.check.capacity, rng)
+                encoder.remember_details(self._batches(*discriminative, any_likely_class=False))
 
     def _batches(
         self, rows: np.ndarray, views: np.ndarray, any_likely_class: bool = True
@@ -117,8 +117,8 @@ class ViewTraining:
         """Augmented images, and for parts a map of where each differs from a look-alike."""
         run, differences = self._run, None
         pictures = run.store.pictures(self._curriculum.samples[rows], views)
-        if (twins := self._curriculum.twins(rows, run.rng)) is not None:
-            others = run.store.pictures(twins, views)
+        if (look_alikes := self._curriculum.look_alikes(rows, run.rng)) is not None:
+            others = run.store.pictures(look_alikes, views)
             differences = run.tensor(np.maximum(pictures, others) - np.minimum(pictures, others))
             differences = differences.amax(dim=3)[:, None].float()
         if run.store.vectors:  # no pictures, so there is nothing to cover or to warp

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from activerec_ros.core.faults import FaultRates, Positions
 from activerec_ros.core.rollout import Rollout
-from activerec_ros.evaluate.calibration import most_doubt
+from activerec_ros.evaluate.calibration import max_uncertainty
 from activerec_ros.learn.components.disturbances import Adversary
 from activerec_ros.learn.device_grid import DeviceGrid
 from activerec_ros.learn.fitting import Course
@@ -116,6 +116,8 @@ class ValueTraining:
 
     def _stops(self, logits: Tensor, novelty: Tensor) -> Tensor:
         """The stop rule, softened, since its threshold is only calibrated afterwards."""
-        doubt = most_doubt(self._run.error_rate)
-        margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log((1 - doubt) / doubt)
+        uncertainty = max_uncertainty(self._run.error_rate)
+        margin = logits.softmax(dim=-1).amax(dim=-1).logit(1e-6) - math.log(
+            (1 - uncertainty) / uncertainty
+        )
         return (2 * margin).sigmoid() * (novelty <= FAMILIAR)

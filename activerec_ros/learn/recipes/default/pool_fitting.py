@@ -39,10 +39,10 @@ def inseparable_pairs(table: FeatureTable, classes: list[str]) -> list[list[str]
     evidence = table.clear.evidence
     margins = (_own_class(table, evidence)[..., None] - evidence).amax(dim=1)
     distance = table.clear.distance
-    strangeness = (distance / _own_class(table, distance)[..., None]).median(dim=1).values
-    told = (margins > np.log(_SEPARATING_ODDS)) | (strangeness > _SEPARATING_DISTANCE)
+    relative_distance = (distance / _own_class(table, distance)[..., None]).median(dim=1).values
+    separates = (margins > np.log(_SEPARATING_ODDS)) | (relative_distance > _SEPARATING_DISTANCE)
     members = functional.one_hot(table.labels, len(classes)).float()
-    separated = members.T @ told.float() / members.sum(dim=0)[:, None]
+    separated = members.T @ separates.float() / members.sum(dim=0)[:, None]
     pairs = ((separated + separated.T) / 2 < 0.5).triu(1).nonzero().tolist()
     return [[classes[a], classes[b]] for a, b in pairs]
 
@@ -53,7 +53,7 @@ def _own_class(table: FeatureTable, values: Tensor) -> Tensor:
 
 
 def fit_mix(run: Run, pooling: Pooling, table: FeatureTable) -> None:
-    """Minimises the log loss along random walks. A prior holds where the samples say little."""
+    """Minimises the log loss along random walks. A prior keeps the weights near their start."""
     grid, rng = run.store.grid, run.rng
     rows, views = rng.integers(len(table), size=_WALKS), rng.integers(grid.views, size=_WALKS)
     labels = table.labels[run.tensor(rows)]

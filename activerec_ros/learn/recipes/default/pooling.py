@@ -1,7 +1,8 @@
 """The default recipe's belief: a weighted pooling of each view's evidence, with six fitted numbers.
 
-A recurrent classifier can learn that finding nothing implies a class, and grows surer when it sees
-one picture twice. Pooling does neither. For categories, a joint head adds its own logits.
+A recurrent classifier can learn to name a class because it found no detail at all, and its
+confidence rises when it sees one picture twice. Pooling has neither fault. For categories, a joint
+head adds its own logits.
 """
 
 from typing import NamedTuple
@@ -20,8 +21,8 @@ _UNSUPPORTED = 1.001
 _STRONGEST_EVIDENCE = 12.0
 """Log-odds. It keeps one wrong view from outweighing all the others."""
 _MISMATCH_PENALTY, _CLEAR_MISMATCH = 1.5, 1.3
-"""Once a detail has mismatched by the second, novelty grows by e to the first. Otherwise the search
-would go on until a poor view happened to pass."""
+"""After a mismatch above `_CLEAR_MISMATCH`, later views' novelty is multiplied by e to the penalty.
+Otherwise the search would go on until a poor view happened to pass."""
 
 
 class Pool(NamedTuple):

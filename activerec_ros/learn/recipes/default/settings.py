@@ -19,7 +19,7 @@ _CAPTURED_SPECIMENS_OF_A_CATEGORY = 8
 """People capture a few specimens of one part, to show what may vary."""
 _PLACEMENTS_FOR_A_NETWORK = 10
 _LEAST_SIZE = 64
-"""Of the pictures on which the verifier's networks were trained."""
+"""Pixels. The verifier's networks were not trained on smaller pictures."""
 
 
 class Settings(Document):
@@ -50,7 +50,8 @@ class Settings(Document):
     held_out: Share = 0.1
     """The share of training objects, or placements, that is kept for fitting the fusion."""
     familiar_share: float = Field(0.97, gt=0, le=1)
-    """Of held-out views that show their class. Less refuses more strangers, but looks longer."""
+    """The share of held-out views of a class that count as familiar. A lower share refuses more
+    untrained objects, but takes more views."""
     support: Share | None = None
     """An answer needs one view that alone gives its class this share of the belief that the
     class's best view gives. By default 0.7 for parts, since a view that leaves two of them open

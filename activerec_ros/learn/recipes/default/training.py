@@ -36,13 +36,14 @@ from activerec_ros.learn.run import Run, Trained
 log = logging.getLogger(__name__)
 _MOST_HELD_OUT_PER_CLASS = 15
 _LATER_SHARE = {True: 0.37, False: 0.15}
-"""Of the time, for all that follows the encoder. Moves matter most for parts."""
+"""The share of the time for stages 2 and 3: for parts, where moves matter most, and otherwise."""
 _ENCODING_SHARE = 1 / 3
-"""Of that; the rest is the policy's."""
+"""The part of that share that goes to encoding views. The rest trains the policy."""
 _FITTING_SECONDS = 3
 _OBJECTS_TO_LEARN_FROM = 2000
+"""With fewer training objects, a pretrained trunk is chosen."""
 _CORE_SECONDS_FOR_WIDE, _CORE_SECONDS_PER_FINE_TUNED_OBJECT = 900, 0.5
-"""With less, the small trunk gets further, since it sees several times as many pictures."""
+"""With less time the small trunk does better, since it sees several times as many pictures."""
 _MOST_TABLE_VIEWS = 150_000
 
 
@@ -70,7 +71,7 @@ def train(run: Run, settings: Settings) -> Trained:
     views = ViewTraining(run, reader, joint, curriculum, settings, batch_size)
     later = min((1 - _ENCODING_SHARE) * later, settings.policy_seconds) + table_views * per_picture
     fit(run, views.course, budget.stage(keep=later + _FITTING_SECONDS))
-    run.group.dismiss_helpers()
+    run.group.release_workers()
     model.eval()
     views.remember(encoder, pictures=table_views // 8)
 

@@ -17,7 +17,7 @@ class TrunkReader(nn.Module):
     def __init__(self, trunk: Trunk, size: int, classes: int, parts: bool) -> None:
         """For parts it locates the detail that differs; for categories it gives an embedding."""
         super().__init__()
-        self.trunk, self.classes, self.points = trunk, classes, parts
+        self.trunk, self.classes, self.locates_detail = trunk, classes, parts
         with torch.no_grad():
             maps = trunk.eval()(torch.zeros(1, 3, size, size))
         pooled = 2 * maps[-1].shape[1]
@@ -36,7 +36,7 @@ class TrunkReader(nn.Module):
         # Where things are in the picture tells the policy which way to turn.
         layout = functional.avg_pool2d(maps[-1], max(1, maps[-1].shape[2] // _LAYOUT_SIDE))
         spot = None
-        if self.points:
+        if self.locates_detail:
             heat = self.pointer(maps[0]).float()
             weights = (_SPOT_SHARPNESS * heat.flatten(1)).softmax(dim=1)
             spot = (weights[..., None] * lattice(heat.shape[2], 2 / heat.shape[2], heat)).sum(dim=1)

@@ -31,7 +31,7 @@ from activerec_ros.learn.recipes.paper.networks import (
 from activerec_ros.learn.run import Run, Trained
 from activerec_ros.learn.tensors import categorical, fast_math
 
-_UNLIKELY = -5.0
+_MIN_LOG_PROBABILITY = -5.0
 
 
 class LossWeights(Document):
@@ -96,8 +96,8 @@ class Experience:
 class Learner(EndToEnd):
     alpha: Tensor
     """The chance of disturbing a move."""
-    won: Tensor
-    """The adversary's summed mean reward in its last phase, and the steps of that."""
+    adversary_reward: Tensor
+    """The sum of the adversary's mean rewards in its last phase, and their number."""
 
     def __init__(self, run: Run, settings: Settings) -> None:
         super().__init__(run, settings)
@@ -121,7 +121,7 @@ class Learner(EndToEnd):
         elif settings.disturbance != "none":
             self.disturber = Noise(self.grid, settings.disturbance, settings.disturbance_window)
         self.register_buffer("alpha", torch.ones(()))
-        self.register_buffer("won", torch.zeros(2))
+        self.register_buffer("adversary_reward", torch.zeros(2))
         self._learning = [p for p in self.parameters() if p.requires_grad]
         self._adversarial: bool | None = None
 
@@ -133,13 +133,14 @@ class Learner(EndToEnd):
         adversarial = duel and epoch % rotation >= settings.recognition_epochs
         self.enter_phase(adversarial)
         if duel and not adversarial:
-            self.alpha.copy_(torch.where(self.won[1] > 0, self.won[0] / self.won[1], self.alpha))
-            self.won.zero_()
+            total, steps = self.adversary_reward
+            self.alpha.copy_(torch.where(steps > 0, total / steps, self.alpha))
+            self.adversary_reward.zero_()
         played = samples.repeat(settings.starts)
         experience = self.play(played, torch.ones_like(self.alpha) if adversarial else self.alpha)
         if adversarial:
             won = 1 - experience.right[1:].mean()
-            self.won += torch.stack([won, torch.ones_like(won)])
+            self.adversary_reward += torch.stack([won, torch.ones_like(won)])
             metrics.tally("reward/adversary", won)
         else:
             self.record(played, experience.path, experience.right[-1])
@@ -222,7 +223,7 @@ class Learner(EndToEnd):
             "category": torch.stack([functional.cross_entropy(x, labels) for x in logits]).sum()
         }
         if kept.forecasts:
-            # Centred, or one constant hidden vector would be a perfect forecast.
+            # Without centring, the hidden vector collapses to a constant that is easy to predict.
             actual = (hidden[1:] - hidden[1:].mean(dim=1, keepdim=True)).detach()
             likeness = functional.cosine_similarity(torch.stack(kept.forecasts), actual, dim=2)
             losses["forecast"] = _per_episode(1 - likeness)
@@ -235,8 +236,8 @@ class Learner(EndToEnd):
                 true_belief = logits.softmax(dim=2).take_along_dim(labels[None, :, None], dim=2)
                 errors = advantage - self.baseline(hidden[:-1], right[:-1], true_belief[:-1, :, 0])
                 losses["baseline"], advantage = _per_episode(errors.square()), errors.detach()
-            # A bad move that was forced could be made ever less likely, and would swamp all else.
-            log_p = torch.where(advantage < 0, log_p.clamp(min=_UNLIKELY), log_p)
+            # Clamped, since lowering a forced move's log-probability has no bound otherwise.
+            log_p = torch.where(advantage < 0, log_p.clamp(min=_MIN_LOG_PROBABILITY), log_p)
             losses["recognition"] = -_per_episode(log_p * advantage)
             losses["entropy"] = -_per_episode(torch.stack(kept.entropies))
             if kept.adversary_log_p:  # the game is zero-sum
