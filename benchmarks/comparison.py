@@ -1,8 +1,8 @@
-"""Checks the claims of Fan and Wu (WACV 2023), and prints the tables of docs/paper.md.
+"""Checks the claims of Fan and Wu (WACV 2023), as docs/paper.md describes.
 
 Every method gets the same episodes, settings, start views and faults. Each run keeps its bundle and
-its scores in WORK, so an interrupted command goes on where it was. It takes about two hours on two
-cores, and less on a Dask cluster that shares the folders.
+its scores in WORK, so an interrupted command goes on where it was. It can run on a Dask cluster
+that shares the folders.
 """
 
 import argparse

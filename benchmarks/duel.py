@@ -1,4 +1,4 @@
-"""The paper's method against its rivals on the test-bed; prints the tables of docs/paper.md.
+"""The paper's method against its rivals on the test-bed, as docs/paper.md describes.
 
 Every run has the same settings and the same number of the policy's episodes. Scores are kept in
 WORK, so an interrupted command goes on where it was.
@@ -94,13 +94,12 @@ def run_job(device: str, job: Job) -> None:
 
 
 def print_limits(store: ViewStore) -> None:
-    """What a perfect recognizer would score: it trusts the lamp, then the badge, then guesses."""
+    """How often the lamp comes into plain sight. A recognizer can read it from some more views."""
     _, lamp, badge = cue_views(store, store.split("test"))
     print(f"The lamp shows in {lamp.mean():.1%} of views, and the badge in {badge.mean():.1%}.")
     for name, oracle in {"an oracle's moves": True, "random moves": False}.items():
-        sure, any_cue = (chance_to_see(store.grid, c, VIEWS, oracle) for c in (lamp, lamp | badge))
-        right = sure + (any_cue - sure) / 2 + (1 - any_cue) / len(store.classes)
-        print(f"With {name}, {sure:.1%} of episodes see the lamp, and {right:.1%} can be right.")
+        shares = (chance_to_see(store.grid, lamp, n, oracle) for n in range(1, VIEWS + 1))
+        print(f"With {name}, it has been seen after each view in:", *map("{:.1%}".format, shares))
 
 
 def print_table(rows: dict[str, list[Job]]) -> None:

@@ -56,6 +56,12 @@ def test_every_command_parses_and_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_source_file_that_a_page_names_exists(page):
+    for name in re.findall(r"[` ](\w+/[\w/]+\.py)\b", page.read_text()):
+        assert (ROOT / name).exists() or (ROOT / "activerec_ros" / name).exists(), name
+
+
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     class Rig:
         moves = 0
