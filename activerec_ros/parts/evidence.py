@@ -24,6 +24,7 @@ class Evidence:
         rivals: the other parts that have not been ruled out.
         differs: the part is not the best match, and so none of the taught ones.
         open_doubts: (looks,) a view differed, and its neighbours have not yet said otherwise.
+        to_repeat: (looks,) a view differed so much that it may have been blocked.
         unseen: (V,) sides that no matching view has shown.
         fresh: (V,) views from which the part has not been seen.
     """
@@ -53,8 +54,10 @@ class Evidence:
             _at_one_place(found[one], found[other], angles[one], angles[other])
             for one, other in np.argwhere(beside & doubted[:, None])
         )
-        self.differs = confirmed or bool((logits > SETTINGS.certain).any())
-        self.open_doubts = doubted & (beside.sum(axis=1) < _CLEARING_LOOKS)
+        self.to_repeat = logits > SETTINGS.certain
+        repeated = ((apart < STEP) & doubted).sum(axis=1) > 1
+        self.differs = confirmed or bool((self.to_repeat & repeated).any())
+        self.open_doubts = self.to_repeat | (doubted & (beside.sum(axis=1) < _CLEARING_LOOKS))
         self._matched = compared & ~self.open_doubts
         self.unseen: Any = ~sides.shown_from(angles[self._matched]).any(axis=0)
         self.fresh: Any = ~(self._to_views[compared] < STEP).any(axis=0)
@@ -70,6 +73,8 @@ class Evidence:
     def second_looks(self) -> np.ndarray:
         """(V,) the nearer to an open doubt, the better."""
         nearest = self._to_views[self.open_doubts].min(axis=0, initial=np.pi)
+        if self.to_repeat.any():
+            return 4.0 * (np.arange(len(nearest)) == self._to_views[self.to_repeat][0].argmin())
         return self.fresh * (nearest <= self._sides.second_look) * (2 - nearest / np.pi)
 
     def telling_gains(self, expect: int | None = None) -> np.ndarray:

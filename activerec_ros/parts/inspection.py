@@ -7,10 +7,11 @@ from activerec_ros.core.episode import Difference, Reason, Verdict
 from activerec_ros.core.stopping import Status
 from activerec_ros.parts.evidence import Evidence
 from activerec_ros.parts.library import Library
-from activerec_ros.parts.matching import Match, Matcher, Sight
+from activerec_ros.parts.matching import Look, Match, Matcher, Sight
 from activerec_ros.parts.settings import SETTINGS
 from activerec_ros.parts.sides import Sides
 
+_CHANGED_LEVELS = 30
 Ending = tuple[Status, Reason | None]
 
 
@@ -25,6 +26,7 @@ class Inspection:
         self._pictures: list[np.ndarray] = []
         self._matches: list[Match] = []
         self._unsettled = 0
+        self._repeated: Look | None = None
 
     def look(self, picture: np.ndarray, view: int) -> Verdict:
         self._pictures.append(picture)
@@ -36,7 +38,9 @@ class Inspection:
         empty = seen.area < min(SETTINGS.smallest_area, library.area.min() / 2) and not blocked
         self._matcher.add(sight, library.poses.of_views[view])
         if blocked or empty:
-            self._matcher.block_last()
+            looks[-1].block()
+        if self._repeated and _has_changed(self._repeated, looks[-1]):
+            self._repeated.block()
         matches, settled = self._matcher.search(SETTINGS.margin, SETTINGS.comparisons)
         self._matches, self._unsettled = matches, 0 if settled else self._unsettled + 1
         evidence = Evidence(library, self._sides, self._matcher, matches)
@@ -46,6 +50,7 @@ class Inspection:
         if reason == "differs" and evidence.light_has_changed():
             reason = "lighting"
         scores = self._sides.move_scores(self._gains(evidence, view), view)
+        self._repeated = next((looks[n] for n in np.flatnonzero(evidence.to_repeat)), None)
         return Verdict(status, None if status == "looking" else reason, evidence.belief(), scores)
 
     def difference(self) -> Difference | None:
@@ -59,13 +64,15 @@ class Inspection:
 
     def _decide(self, evidence: Evidence) -> Ending:
         """While looking, the reason is what still stands in the way of a label."""
-        recent = [look.blocked for look in self._matcher.looks[-SETTINGS.blocked_views :]]
+        recent = [look.blocked for look in self._matcher.looks[-SETTINGS.blocked_views - 1 :]]
+        if sum(recent) >= SETTINGS.blocked_views:
+            return "unsure", "blocked"
         if recent[-1]:
-            return "unsure" if sum(recent) == SETTINGS.blocked_views else "looking", "blocked"
+            return "looking", "blocked"
         if self._unsettled >= SETTINGS.searching_views or (
             evidence.differs and not self._unsettled
         ):
-            return "unknown", "differs"
+            return ("unsure", "blocked") if any(recent) else ("unknown", "differs")
         if self._unsettled or evidence.open_doubts.any():
             return "looking", "differs"
         if evidence.rivals:
@@ -82,3 +89,10 @@ class Inspection:
         if not self._quick:
             telling = np.maximum(telling, evidence.unchecked_features())
         return gains + telling + evidence.second_looks() + 0.01 * evidence.fresh
+
+
+def _has_changed(before: Look, after: Look) -> bool:
+    """Two pictures from one view differ if something was in front of the part, and has moved."""
+    change = cv2.absdiff(*(look.sight.description.colours for look in (before, after))).max(axis=2)
+    moved = (change > _CHANGED_LEVELS).mean() > SETTINGS.blocked_area
+    return bool(moved and (before.reported == after.reported).all())

@@ -54,6 +54,9 @@ class Look:
     checked: dict[int, Comparison] = field(default_factory=dict)
     """By reference."""
 
+    def block(self) -> None:
+        self.blocked, self.costs[:] = True, 0
+
 
 @dataclass(frozen=True)
 class Match:
@@ -83,9 +86,12 @@ class Matcher:
         best = similar.argmax(axis=-1)[..., None]
         references = np.take_along_axis(self._nearest, best, -1)[..., 0]
         # The nearest view counts too, so that one pose is cheaper than its neighbours.
-        gap = similar.max() - 0.75 * similar.max(axis=-1) - 0.25 * similar[..., 0]
-        excess = (gap - SETTINGS.shortlist_slack).clip(0)
-        costs = SETTINGS.pose_cost * gap + SETTINGS.shortlist_cost * excess
+        fit = 0.75 * similar.max(axis=-1) + 0.25 * similar[..., 0]
+        own_best = fit.max(axis=(1, 2), keepdims=True)
+        # The light changes descriptors enough to confuse look-alikes, but not poses.
+        costs = _ramp(own_best - fit, *SETTINGS.pose_gap) + _ramp(
+            fit.max() - own_best, *SETTINGS.part_gap
+        )
         self.looks.append(Look(sight, reported, references, costs))
 
     def keep_likeliest(self, count: int) -> None:
@@ -99,10 +105,6 @@ class Matcher:
         kept = row, first.reported[0], (peaks + first.reported[1]) % len(total)
         costs, first.costs = first.costs, np.full_like(first.costs, np.inf)
         first.costs[kept] = costs[kept]
-
-    def block_last(self) -> None:
-        self.looks[-1].blocked = True
-        self.looks[-1].costs[:] = 0
 
     def search(self, margin: float, most: float = np.inf) -> tuple[list[Match], bool]:
         """Each part's best match, cheapest first; and whether the first is known to be the best.
@@ -161,3 +163,8 @@ class Matcher:
         look.checked |= dict.fromkeys(new, comparison)
         cost = comparison.cost
         look.costs[row] += cost * np.isin(look.references[row], new)
+
+
+def _ramp(gap: np.ndarray, slack: float, slope: float) -> np.ndarray:
+    """Within the slack, a small cost only orders the search."""
+    return slope * (0.05 * gap + (gap - slack).clip(0))

@@ -13,7 +13,7 @@ class Settings:
     confirming: float = 0.5
     """A neighbour with a higher logit at the same place refuses the part."""
     certain: float = 4.5
-    """One view with a higher logit refuses the part."""
+    """A view with a higher logit is taken again, and refuses the part if it is the same."""
     margin: float = 2.5
     """A rival is ruled out once it costs this much more than the best part."""
     harmless: float = 0.0
@@ -33,11 +33,11 @@ class Settings:
     """Likewise for the brightness of the whole part."""
     slip_cost: float = 6.0
     """Of supposing that a move ended elsewhere than reported."""
-    pose_cost: float = 8.0
-    """For each unit of cosine by which a taught view is less similar than the best one."""
-    shortlist_slack: float = 0.03
-    shortlist_cost: float = 100.0
-    """Beyond that slack in cosine, each unit costs this much more."""
+    pose_gap: tuple[float, float] = (0.03, 100.0)
+    """By how much in cosine a pose may be less similar than its ring's best; and what each unit
+    beyond that costs."""
+    part_gap: tuple[float, float] = (0.1, 30.0)
+    """Likewise for a ring, against the best one."""
     side_degrees: float = 45.0
     """A view shows the sides within this angle of it."""
     second_look_degrees: float = 50.0
@@ -56,7 +56,7 @@ class Settings:
     blocked_area: float = 0.015
     """Of the picture; a view with so much more in front of the part than was taught is blocked."""
     blocked_views: int = 4
-    """So many in a row end the episode."""
+    """So many among the last five end the episode."""
     brightness_ratio: float = 1.7
     """A refused part that is so much brighter or darker than taught gets the reason `lighting`."""
     varying_share: float = 0.2

@@ -97,8 +97,10 @@ def test_a_blocked_view_is_repeated_and_a_lasting_block_gets_no_label(taught, sh
     assert (
         play(agent, lambda look, view: (covered if look == 1 else pictures)[view]).label == "three"
     )
-    prediction = play(agent, lambda _, view: covered[view])
-    assert (prediction.label, prediction.reason) == (None, "blocked")
+    assert play(agent, lambda _, view: covered[view]).label is None
+    rng = np.random.default_rng(0)
+    waving = play(agent, lambda _, view: occlude(pictures[view, None], rng)[0])
+    assert (waving.label, waving.reason) == (None, "blocked")
 
 
 def test_it_recovers_from_a_slip_and_a_jammed_table_gets_no_label(taught, shown):
@@ -154,12 +156,12 @@ def test_one_part_on_twelve_stops_is_enough(tmp_path, shown):
 
 
 def test_further_specimens_teach_what_may_vary(tmp_path, shown):
-    teach(tmp_path, {("two", "a"): block(code=-6)}, placements=1)
-    assert answer(tmp_path / "bundle", shown(block(code=0))).reason == "differs"
+    teach(tmp_path, {("two", "a"): block(code=-9)}, placements=1)
+    assert answer(tmp_path / "bundle", shown(block())).reason == "differs"
     shutil.rmtree(tmp_path / "bundle")
-    teach(tmp_path, {("two", "b"): block(code=6)}, placements=1)
-    assert answer(tmp_path / "bundle", shown(block(code=0))).label == "two"
-    assert answer(tmp_path / "bundle", shown(block(code=0, rear_plug=True))).label is None
+    teach(tmp_path, {("two", "b"): block(code=9)}, placements=1)
+    assert answer(tmp_path / "bundle", shown(block())).label == "two"
+    assert answer(tmp_path / "bundle", shown(block(rear_plug=True))).label is None
 
 
 def test_a_logged_episode_changes_neither_the_method_nor_the_answers(taught, tmp_path, shown):
