@@ -116,6 +116,7 @@ def test_too_few_views_to_see_every_side_are_refused_at_the_start(taught):
     Agent(bundle, bundle.manifest.stop.limited_to(3), quick=True)
 
 
+@pytest.mark.real_time
 def test_the_evaluator_the_agent_and_the_nodes_agree_and_beat_the_best_sweep(taught):
     bundle, store = Bundle(taught / "bundle"), ViewStore(taught / "store")
     sample = store.split("test")[:1]
