@@ -8,8 +8,9 @@ from torch.nn import functional
 from activerec_ros.learn.verifier.networks import GUIDES, centre_and_spread, coordinates, sample
 
 _BLOCK, _DAMPING = 4, 0.004
-_REACH, _SHARPNESS = (3, 2), 3.0
-"""The reach is across and up, in steps of 8 pixels."""
+_REACH, _STIFFNESS, _SHARPNESS = (3, 2), (1.5, 4.0), 3.0
+"""Across and up: the longest shift in steps of 8 pixels, and the cost of a block that leaves the
+part's common shift by one step."""
 
 
 def align(seen: Tensor, taught: Tensor) -> list[Tensor]:
@@ -49,9 +50,11 @@ def _match_blocks(seen: Tensor, taught: Tensor) -> Tensor:
     moved = [theirs[..., up + y : up + y + side, across + x : across + x + side] for x, y in shifts]
     errors = (torch.stack(moved, 1) - ours[:, None]).square().sum(2)
     errors = functional.avg_pool2d(errors, _BLOCK)
-    errors = functional.avg_pool2d(errors, 3, 1, 1) + errors / 4 + errors.mean((2, 3), True) / 2
     steps = (torch.arange(-n, n + 1, device=seen.device).float() for n in (up, across))
-    offsets = torch.cartesian_prod(*steps).flip(1)
-    relative = errors / (errors.amin(1, keepdim=True) + 1e-3)
-    votes = (-_SHARPNESS * relative - 0.05 * offsets.square().sum(1)[:, None, None]).softmax(1)
+    whole, offsets = errors.mean((2, 3), True), torch.cartesian_prod(*steps).flip(1)
+    errors = functional.avg_pool2d(errors, 3, 1, 1) + errors / 4 + whole / 2
+    common = (-4 * _SHARPNESS * whole / (whole.amin(1, keepdim=True) + 1e-3)).softmax(1)[..., 0]
+    x, y = (offsets - (common * offsets).sum(1, True)).square().unbind(2)
+    strain = (_STIFFNESS[0] * x + _STIFFNESS[1] * y)[..., None, None]
+    votes = (-_SHARPNESS * errors / (errors.amin(1, keepdim=True) + 1e-3) - strain).softmax(1)
     return torch.einsum("bshw,sc->bchw", votes, offsets) * (2 / side)

@@ -120,7 +120,7 @@ def facing(normal: np.ndarray) -> np.ndarray:
 
 def random_colour(rng: Rng) -> np.ndarray:
     hue = np.exp(pick(rng, [0.04, 0.04, 0.4, 1.0, 1.4]) * rng.normal(size=3))
-    return (log_uniform(rng, 0.04, 0.85) ** 0.8 * hue / hue.max()).clip(0.008)
+    return (log_uniform(rng, 0.04, 0.85) ** 0.85 * hue / hue.max()).clip(0.008)
 
 
 def random_material(rng: Rng, textured: float) -> np.ndarray:
@@ -162,7 +162,7 @@ def _machined(rng: Rng) -> list[Solid]:
         centre[2] = block.centre[2] + (rng.random() < 0.5) * rng.uniform(0, 1.8) * parent.centre[2]
         if rng.random() < 0.1:
             block = replace(block, axes=facing(towards(*rng.uniform(0, 6.3, 2))))
-        bodies.append(replace(block, centre=centre, material=pick(rng, [0] * 8 + [1, 2])))
+        bodies.append(replace(block, centre=centre, material=pick(rng, [0] * 14 + [1, 2])))
     return bodies
 
 
@@ -261,12 +261,12 @@ def random_mark(rng: Rng, point: np.ndarray, axes: np.ndarray, ground: np.ndarra
 
 
 def random_part(rng: Rng, eye: np.ndarray) -> Part:
-    kind = pick(rng, ["machined"] * 10 + ["turned"] * 4 + ["plump"] * 2 + ["figure"])
+    kind = pick(rng, ["machined"] * 13 + ["turned"] * 4 + ["plump"] * 2 + ["figure"])
     grown = kind in ("plump", "figure")
-    materials = np.array([random_material(rng, 0.9 if kind == "plump" else 0.18) for _ in range(3)])
+    materials = np.array([random_material(rng, 0.9 if kind == "plump" else 0.12) for _ in range(3)])
     bodies = _grown(rng, kind == "plump") if grown else (_machined, _turned)[kind == "turned"](rng)
     part = Part(bodies, materials, pick(rng, [0.001, log_uniform(rng, 0.002, 0.04)]))
-    features, marks = int(rng.integers(1, 5)), pick(rng, [0, 0, 0, 0, 0, 1, 2, rng.integers(3, 9)])
+    features, marks = int(rng.integers(1, 4)), pick(rng, [0] * 9 + [1, 1, 2, rng.integers(3, 9)])
     if kind == "plump":
         part.plump, materials["metal"], features, marks = rng.uniform(0.7, 1), 0, 0, marks // 3
         for _ in range(rng.integers(5)):  # dimples, stalks and blemishes

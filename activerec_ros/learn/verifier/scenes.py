@@ -30,7 +30,7 @@ from activerec_ros.learn.verifier.records import (
     TABLE,
     VARIANTS,
 )
-from activerec_ros.learn.verifier.variants import variant_of
+from activerec_ros.learn.verifier.variants import pair_of_variants
 
 _GREY = np.full((3, 3), 1 / 3)
 
@@ -42,7 +42,7 @@ def random_groups(seeds: list[int]) -> np.ndarray:
 def _random_group(rng: Rng) -> np.ndarray:
     """The shots are from nearly the same side, but for a last one now and then."""
     group = np.zeros((), GROUP)
-    style = pick(rng, [ON_TABLE] * 13 + [CUT_OUT] * 4 + [CAD] * 3)
+    style = pick(rng, [ON_TABLE] * 15 + [CUT_OUT] * 2 + [CAD] * 3)
     degrees = rng.uniform(8, 36) if rng.random() < 0.75 else rng.uniform(0, 89)
     if style != ON_TABLE:
         degrees = pick(rng, [degrees, degrees, rng.uniform(0, 15), rng.uniform(-89, 89)])
@@ -54,7 +54,7 @@ def _random_group(rng: Rng) -> np.ndarray:
     zoom = rng.uniform(0.95, 1.4) if rng.random() < 0.87 else rng.uniform(0.5, 0.95)
     if style == CUT_OUT:
         zoom = rng.uniform(0.75, 1.08) / base.height if base.plump else rng.uniform(1, 1.55)
-    parts = [base.scaled(zoom), variant_of(rng, base, eye).scaled(zoom)]
+    parts = [part.scaled(zoom) for part in pair_of_variants(rng, base, eye)]
     for number, part in enumerate(parts):
         (group["parts"][number],), solids, marks = part.records()
         group["solids"][number, : len(solids)] = solids
@@ -88,7 +88,7 @@ def _furnish(rng: Rng, group: np.ndarray) -> None:
 def _lighting(rng: Rng) -> dict[str, Any]:
     """The lamp's direction is relative to the camera's azimuth."""
     share, level = (
-        pick(rng, [rng.uniform(0.25, 0.7)] * 2 + [rng.uniform(0, 0.93)]),
+        pick(rng, [rng.uniform(0.25, 0.7)] * 4 + [rng.uniform(0, 0.93)]),
         rng.uniform(0.9, 1.4),
     )
     return {
@@ -121,12 +121,12 @@ def _shoot(
     elevation: float,
 ) -> None:
     distance = 0.5 / np.tan(np.radians(log_uniform(rng, 13, 45)) / 2)
-    turn = np.radians(pick(rng, [2, 3, 4, 5, 6, 10]))
+    turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 6, 9]))
     bumps, lamp_moves = rng.random() < 0.5, rng.random() < (0.6 if style == ON_TABLE else 0.35)
     wears = rng.random() < (0.1 if part.plump else 0.55 if style == ON_TABLE else 0.3)
     aim = [0, 0, part.height / 2] + rng.normal(0, 0.03, 3) * (style == ON_TABLE)
     backdrop = pick(rng, [np.full(3, 2.0), np.full(3, 2.0), np.zeros(3), random_colour(rng)])
-    small = 0.2 if style == ON_TABLE else 0.8
+    small = 0.12 if style == ON_TABLE else 0.8
     common = _lighting(rng) | {
         "table_radius": rng.uniform(0.45, 0.85),
         "bounce": rng.uniform(0.15, 0.9),

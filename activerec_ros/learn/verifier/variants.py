@@ -8,15 +8,36 @@ from activerec_ros.learn.verifier.bodies import (
     DETAIL_SHAPES,
     Part,
     Rng,
+    Solid,
     pick,
     random_colour,
     random_feature,
     random_mark,
     spot_on,
 )
+from activerec_ros.learn.verifier.records import ADDITION, BOX, CUT, ROUND
+
+_SHAPES_COMPARED = 0.2
+"""The share of pairs with a hole or boss of two shapes, which is the faintest common difference."""
 
 
-def variant_of(rng: Rng, original: Part, eye: np.ndarray) -> Part:
+def pair_of_variants(rng: Rng, original: Part, eye: np.ndarray) -> list[Part]:
+    if (
+        rng.random() > _SHAPES_COMPARED
+        or original.plump
+        or not (spot := spot_on(rng, original, eye))
+    ):
+        return [original, _variant_of(rng, original, eye)]
+    radius, role = rng.uniform(0.035, 0.09), pick(rng, [CUT, CUT, CUT, ADDITION])
+    depth, parts = rng.uniform(0.03, 0.12 if role == CUT else 0.06), []
+    for sides in rng.choice([ROUND, 6, BOX, 5, 8], 2, replace=False, p=[0.45, 0.3, 0.1, 0.1, 0.05]):
+        across = radius * rng.uniform(0.93, 1.07)
+        detail = Solid(spot[0], np.array([across, across, depth]), spot[1], sides, role)
+        parts.append(replace(original, details=[*original.details, detail]))
+    return parts
+
+
+def _variant_of(rng: Rng, original: Part, eye: np.ndarray) -> Part:
     """Several small changes at once teach more from each picture."""
     part = original.scaled(1.0)
     part.materials, chance = original.materials.copy(), rng.random()
