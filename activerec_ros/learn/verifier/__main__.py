@@ -1,34 +1,40 @@
-"""Trains the networks that the package ships, on a GPU if there is one."""
+"""Trains the networks that the package ships. It goes on after an interruption."""
 
 import argparse
 import logging
+import multiprocessing
 from pathlib import Path
 
 import torch
 
 from activerec_ros.learn.verifier.export import export
-from activerec_ros.learn.verifier.losses import Objective
-from activerec_ros.learn.verifier.pretraining import pretrain
+from activerec_ros.learn.verifier.losses import Comparing, Finding
+from activerec_ros.learn.verifier.pretraining import pretrain, render_stock
+from activerec_ros.learn.verifier.rendering import whole_pictures, windows
+
+_FIRST_WINDOWS = 500
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path, help="gets weights.pt and the two graphs")
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--groups", type=int, default=40, help="random parts in a batch")
-    parser.add_argument("--start", type=Path, help="an earlier run's weights.pt, to go on from")
-    parser.add_argument("--rate", type=float, default=1, help="a factor for the learning rates")
-    parser.add_argument("--seed", type=int, default=0, help="give each run its own")
+    parser.add_argument("work", type=Path, help="gets the pictures, weights and graphs")
+    parser.add_argument("--scale", type=float, default=1, help="of the pictures and the time")
     options = parser.parse_args()
+    work, scale = options.work, options.scale
     logging.basicConfig(format="%(message)s")
     logging.getLogger("activerec_ros").setLevel(logging.INFO)
-    torch.manual_seed(options.seed)
-    objective, weights = Objective(), options.out / "weights.pt"
-    if options.start:
-        objective.load_state_dict(torch.load(options.start, "cpu"))
-    options.out.mkdir(parents=True, exist_ok=True)
-    pretrain(objective, weights, 60 * options.minutes, options.groups, options.rate, options.seed)
-    export(objective.cpu(), options.out)
+    torch.set_num_threads(max(torch.get_num_threads() - 1, 1))  # one core renders
+
+    finding, comparing = Finding(), Comparing()
+    render_stock(whole_pictures, work / "whole", round(1800 * scale))
+    render_stock(windows, work / "windows", round(_FIRST_WINDOWS * scale))
+    arguments = windows, work / "windows", round(20_000 * scale)
+    multiprocessing.get_context("spawn").Process(
+        None, render_stock, args=arguments, daemon=True
+    ).start()
+    pretrain(finding, work / "whole", work / "finding.pt", 8, 15 * 60 * scale)
+    pretrain(comparing, work / "windows", work / "comparing.pt", 16, 62 * 60 * scale)
+    export(finding, comparing, work)
 
 
 if __name__ == "__main__":

@@ -261,7 +261,7 @@ def random_mark(rng: Rng, point: np.ndarray, axes: np.ndarray, ground: np.ndarra
 
 
 def random_part(rng: Rng, eye: np.ndarray) -> Part:
-    kind = pick(rng, ["machined"] * 13 + ["turned"] * 4 + ["plump"] * 2 + ["figure"])
+    kind = pick(rng, ["machined"] * 13 + ["turned"] * 4 + ["plump"] * 3 + ["figure"])
     grown = kind in ("plump", "figure")
     materials = np.array([random_material(rng, 0.9 if kind == "plump" else 0.12) for _ in range(3)])
     bodies = _grown(rng, kind == "plump") if grown else (_machined, _turned)[kind == "turned"](rng)
@@ -269,7 +269,7 @@ def random_part(rng: Rng, eye: np.ndarray) -> Part:
     features, marks = int(rng.integers(1, 4)), pick(rng, [0] * 9 + [1, 1, 2, rng.integers(3, 9)])
     if kind == "plump":
         part.plump, materials["metal"], features, marks = rng.uniform(0.7, 1), 0, 0, marks // 3
-        for _ in range(rng.integers(5)):  # dimples, stalks and blemishes
+        for _ in range(rng.integers(4)):  # dimples, stalks and blemishes
             if spot := spot_on(rng, part, eye):
                 size = rng.uniform(0.02, 0.08) * np.array([1, 1, 0.6])
                 dimple = Solid(spot[0], size, spot[1], ELLIPSOID, CUT, pick(rng, [0, 1]))

@@ -9,39 +9,60 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from activerec_ros.learn.verifier.alignment import align
-from activerec_ros.learn.verifier.losses import Objective
-from activerec_ros.learn.verifier.networks import LEVELS
+from activerec_ros.learn.verifier.losses import Comparing, Finding
+from activerec_ros.learn.verifier.networks import (
+    EDGES,
+    LEVELS,
+    round_the_part,
+    sample,
+)
 from activerec_ros.learn.verifier.rendering import SIZE
+
+_DRAWING_SIDE, _DRAWING_SHARE = 12, 0.5
+"""A descriptor is partly the segmenter's, and partly a coarse drawing of the edges."""
 
 
 class _Describe(nn.Module):
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, finding: Finding, comparing: Comparing) -> None:
         super().__init__()
-        self.describer = objective.describer
+        self.segmenter, self.tracer = finding.segmenter, comparing.tracer
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features, descriptor, logits = self.describer(picture.permute(2, 0, 1)[None].float())
-        blocked = (logits[0, 0] > 0).float().mean()
+        pictures = picture.permute(2, 0, 1)[None].float()
+        logits, learned = self.segmenter(functional.avg_pool2d(pictures, 2))
+        mask = logits[:, :1].sigmoid()
+        features, _ = self.tracer(pictures, mask)
+        edges = functional.avg_pool2d(features[:, 1 : 1 + EDGES], 3, 1, 1)
+        drawing = round_the_part(functional.avg_pool2d(edges, 3, 1, 1), mask, _DRAWING_SIDE)
+        descriptor = torch.cat(
+            [(1 - _DRAWING_SHARE) ** 0.5 * learned, _DRAWING_SHARE**0.5 * drawing], 1
+        )
+        blocked = (logits[0, 1] > 0).float().mean()
         return (LEVELS * features[0]).round().to(torch.int8), descriptor[0], blocked
 
 
 class _Compare(nn.Module):
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, comparing: Comparing) -> None:
         super().__init__()
-        self.comparator = objective.comparator
+        self.comparator = comparing.comparator
 
     def forward(self, seen: Tensor, taught: Tensor) -> tuple[Tensor, Tensor]:
         seen, taught = (features[None].float() / LEVELS for features in (seen, taught))
-        where = align(seen, taught)[-1]
-        return self.comparator(seen, taught, where)[0, 0], functional.avg_pool2d(where, 2)[0]
+        where = align(seen, taught)
+        logits = self.comparator(seen, sample(taught, where))
+        return logits[0, 0], functional.avg_pool2d(where, 2)[0]
 
 
-def export(objective: Objective, folder: Path) -> None:
-    picture, describe = torch.zeros(SIZE, SIZE, 3, dtype=torch.uint8), _Describe(objective)
+def export(finding: Finding, comparing: Comparing, folder: Path) -> None:
+    picture, describe = torch.zeros(SIZE, SIZE, 3, dtype=torch.uint8), _Describe(finding, comparing)
     features = describe.eval()(picture)[0]
     graphs = {
         "describe": (describe, (picture,), ["features", "descriptor", "blocked"]),
-        "compare": (_Compare(objective), (features, features.clone()), ["logits", "flow"]),
+        "compare": (
+            _Compare(comparing),
+            (features, features.clone()),
+            ["logits", "flow"],
+        ),
     }
     for name, (module, inputs, outputs) in graphs.items():
         program = torch.onnx.export(

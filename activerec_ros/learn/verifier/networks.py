@@ -1,5 +1,5 @@
-"""The describer finds the part in a picture, and describes it cell by cell. The comparator marks
-where two aligned descriptions differ. Coordinates run from -1 to 1."""
+"""The segmenter finds the part in a picture, and the tracer describes it cell by cell. The
+comparator marks where two aligned descriptions differ. Coordinates run from -1 to 1."""
 
 from itertools import pairwise
 
@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-CHANNELS, EDGES, GUIDES, LEVELS = 24, 4, 8, 16
-"""Features are the part's mask, its edges in four directions, and free channels. The first GUIDES
-steer the alignment. They are stored as whole numbers from -LEVELS to LEVELS."""
-_DESCRIPTOR_REACH, _DRAWING_SHARE = 2.0, 0.35
+CHANNELS, EDGES, LEVELS = 24, 4, 16
+"""Features are the part's mask, its edges in four directions, and free channels. They are stored
+as whole numbers from -LEVELS to LEVELS."""
+_DESCRIPTOR_SIDE, _DESCRIPTOR_REACH = 8, 2.0
 
 
 def _conv(before: int, after: int, stride: int = 1, side: int = 3) -> nn.Sequential:
@@ -47,10 +47,9 @@ class _UNet(nn.Module):
         return x
 
 
-def coordinates(like: Tensor, side: int | None = None) -> Tensor:
-    """(1, 2, side, side): x and y of each cell's middle, by default for the cells of `like`."""
-    side = side or like.shape[-1]
-    line = (torch.arange(side, device=like.device) + 0.5) * (2 / side) - 1
+def coordinates(side: int) -> Tensor:
+    """(1, 2, side, side): x and y of each cell's middle."""
+    line = (torch.arange(side) + 0.5) * (2 / side) - 1
     return torch.stack(torch.meshgrid(line, line, indexing="xy"))[None]
 
 
@@ -58,7 +57,7 @@ def centre_and_spread(mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each (B, 2, 1, 1): the mean and the standard deviation of the part's x and y."""
     weights = mask.detach() ** 2 + 1e-4
     weights = weights / weights.sum((2, 3), keepdim=True)
-    where = coordinates(mask)
+    where = coordinates(mask.shape[-1])
     centre = (weights * where).sum((2, 3), keepdim=True)
     return centre, (weights * (where - centre) ** 2).sum((2, 3), keepdim=True).sqrt()
 
@@ -67,63 +66,79 @@ def sample(maps: Tensor, where: Tensor) -> Tensor:
     return functional.grid_sample(maps, where.permute(0, 2, 3, 1), align_corners=False)
 
 
-def _round_the_part(maps: Tensor, mask: Tensor, side: int) -> Tensor:
+def round_the_part(maps: Tensor, mask: Tensor, side: int) -> Tensor:
     """A unit vector of samples from a square that follows the part's place and size."""
     centre, spread = centre_and_spread(mask)
     reach = _DESCRIPTOR_REACH * spread.square().mean(1, keepdim=True).sqrt()
-    samples = sample(maps, centre + reach * coordinates(maps, side))
-    return functional.normalize(samples.flatten(1), dim=1)
+    return functional.normalize(sample(maps, centre + reach * coordinates(side)).flatten(1), dim=1)
 
 
-def _run(layers: nn.Module, x: Tensor) -> Tensor:
-    """Convolutions run in half precision on a GPU. Coordinates could not."""
-    with torch.autocast("cuda", torch.bfloat16, enabled=x.is_cuda, cache_enabled=False):
-        return layers(x.contiguous(memory_format=torch.channels_last))
+def _stem_input(pictures: Tensor, *more: Tensor) -> Tensor:
+    """On a log scale, dark parts show as much contrast as bright ones."""
+    channels = torch.cat([2 * (pictures + 10).log() - 9.4, *more], 1)
+    return channels.contiguous(memory_format=torch.channels_last)
 
 
-class Describer(nn.Module):
+class Segmenter(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            _conv(4, 32, 2, 4), _conv(32, 64, 2, 4), _Residual(64), _UNet(64, 96, 128, 160)
+            _conv(7, 16, 2, 4), _conv(16, 32, 2, 4), _UNet(32, 48, 80), _Residual(32)
         )
-        self.head = nn.Conv2d(64, CHANNELS + 8, 1)
+        self.masks = nn.Sequential(nn.Conv2d(32, 8, 3, padding=1), nn.PixelShuffle(2))
+        self.coarse = nn.Sequential(_conv(32, 32, 2, 4), nn.Conv2d(32, 8, 3, padding=1))
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Of (B, 3, H, W) from 0 to 255.
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, 3, 112, 112) from 0 to 255 -> (B, 2, 56, 56) logits of the part and of something in
+        front of it, and a unit vector for finding similar views."""
+        place = coordinates(pictures.shape[-1]).expand(len(pictures), -1, -1, -1)
+        # A part is mostly of one material, which shows in the middle of the picture.
+        logs, margin = (pictures + 10).log(), 7 * pictures.shape[-1] // 16
+        change = logs - logs[..., margin:-margin, margin:-margin].mean((2, 3), True)
+        brighter = change.mean(1, True)
+        hue = ((change - brighter).square().sum(1, True) + 1e-4).sqrt()
+        x = self.trunk(_stem_input(pictures, place, 2 * brighter, 2 * (-8 * hue).exp()))
+        logits = self.masks(x)
+        mask = logits[:, :1].detach().sigmoid()
+        coarse = self.coarse(x * functional.max_pool2d(mask, 4, 2, 1))
+        return logits, round_the_part(coarse, mask, _DESCRIPTOR_SIDE)
 
-        Returns:
-            Features at a quarter of the size, which are zero away from the part; a unit vector
-            for finding similar views; and logits of something in front, the mask and the edges.
-        """
-        off_centre = coordinates(pictures).square().sum(1, True).expand(len(pictures), -1, -1, -1)
-        # On a log scale, dark parts show as much contrast as bright ones.
-        x = _run(self.trunk, torch.cat([2 * (pictures + 10).log() - 9.4, off_centre], 1))
-        x = _run(self.head, x).float().contiguous()
-        logits, free, coarse = x.split([2 + EDGES, CHANNELS - 1 - EDGES, 7], 1)
-        mask = logits[:, 1:2].detach().sigmoid()
+
+class Tracer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            _conv(4, 32, 2, 4),
+            _conv(32, 48, 2, 4),
+            _Residual(48),
+            _UNet(48, 64),
+            nn.Conv2d(48, CHANNELS - 1, 1),
+        )
+
+    def forward(self, pictures: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Pictures from 0 to 255, and a rough mask at a quarter of their size -> features of that
+        size, which are zero away from the part; and the logits of their edges."""
+        x = self.trunk(
+            _stem_input(pictures, functional.interpolate(mask, scale_factor=4.0, mode="bilinear"))
+        )
         near = (2.5 * functional.max_pool2d(mask, 5, 1, 2) - 0.25).clamp(0, 1)
-        edges = near * logits[:, 2:].sigmoid()
-        features = torch.cat([mask, edges, near * free.tanh()], 1)
-        features = features + ((LEVELS * features).round() / LEVELS - features).detach()
-        drawing = _round_the_part(functional.avg_pool2d(edges.detach(), 4, 2, 1), mask, 11)
-        learned = _round_the_part(functional.avg_pool2d(near * coarse, 6, 2, 2), mask, 8)
-        shares = _DRAWING_SHARE**0.5 * drawing, (1 - _DRAWING_SHARE) ** 0.5 * learned
-        return features, torch.cat(shares, 1), logits
+        edges, free = x.split([EDGES, CHANNELS - 1 - EDGES], 1)
+        features = torch.cat([mask, near * edges.sigmoid(), near * free.tanh()], 1)
+        return features + ((LEVELS * features).round() / LEVELS - features).detach(), edges
 
 
 class Comparator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.merge, self.stretch = _conv(3 * CHANNELS, 64, 2, 4), nn.Conv2d(8, 64, 3, padding=1)
         self.layers = nn.Sequential(
-            _Residual(64), _UNet(64, 96), _conv(64, 32), nn.Conv2d(32, 1, 1)
+            _conv(3 * CHANNELS, 48, 2, 4),
+            _Residual(48),
+            _Residual(48),
+            _conv(48, 48),
+            nn.Conv2d(48, 1, 1),
         )
 
-    def forward(self, seen: Tensor, taught: Tensor, where: Tensor) -> Tensor:
-        """Features, and where each seen cell lies in the taught ones -> logits of a difference,
-        at half their size. It sees the flow too, which would else hide a change of size."""
-        aligned, flow = sample(taught, where), where - coordinates(where)
-        x = _run(self.merge, torch.cat([seen, aligned, 2 * (seen - aligned).abs()], 1))
-        flow = functional.pixel_unshuffle(10 * (flow - flow.mean((2, 3), True)), 2)
-        return _run(self.layers, x + _run(self.stretch, flow)).float() - 4
+    def forward(self, seen: Tensor, taught: Tensor) -> Tensor:
+        """Aligned features -> logits of a difference, at half their size."""
+        both = torch.cat([seen, taught, 2 * (seen - taught).abs()], 1)
+        return self.layers(both.contiguous(memory_format=torch.channels_last)) - 3

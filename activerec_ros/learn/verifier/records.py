@@ -2,7 +2,7 @@
 
 import numpy as np
 
-VARIANTS, SHOTS = 2, 4
+VARIANTS, SHOTS = 2, 6
 """Of one random part. The shots show its variants in turn."""
 MOST_SOLIDS, MOST_MARKS, CLUTTER = 56, 10, 6
 BODY, CUT, ADDITION = range(3)
@@ -26,10 +26,8 @@ MATERIAL = _record(
 )
 PART = _record("bodies cuts solids marks", "fillet plump", "")
 """The first three say where each role's solids end."""
-RESOLUTIONS = 224, 160, 128, 100, 64
-"""The sides of the pictures that a store may hold. A shot has the number of one."""
 SHOT = _record(
-    "variant style empty resolution",
+    "variant style empty",
     "azimuth clutter_shift table_radius softness bounce patchy seed tone smudges smudge_size "
     "scratches",
     "eye right down forward lamp lamp_colour ambient sky backdrop table_centre scratch_u scratch_v",

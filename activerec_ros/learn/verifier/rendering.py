@@ -1,94 +1,96 @@
-"""Renders groups of shots with their ground truth, on the CPU or on a GPU."""
+"""Renders groups of shots with their ground truth: whole pictures, or windows round a change."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
-from activerec_ros.learn.verifier import pixels
-from activerec_ros.learn.verifier.geometry import compiled
-from activerec_ros.learn.verifier.networks import EDGES
-from activerec_ros.learn.verifier.records import GROUP, RESOLUTIONS
+from activerec_ros.learn.verifier.records import CAD, GROUP, SHOTS
+from activerec_ros.learn.verifier.scenes import random_group
+from activerec_ros.learn.verifier.shading import TRUTH_CHANNELS, measure, paint
 from activerec_ros.learn.verifier.textures import textures
 
-SIZE, _THREADS = RESOLUTIONS[0], (8, 8, 1)
+SIZE, WINDOW = 224, 64
+Rendered = dict[str, np.ndarray]
+"""Each array has a row for each shot."""
+_PROBE = 64
+_AT_A_CHANGE = 0.75
+_textures = cache(textures)
 
 
-class Shots(NamedTuple):
-    """Each tensor has a row for each shot. Maps have a quarter of the pictures' side."""
-
-    radiance: Tensor
-    changes: Tensor
-    """Maps of CHANGED, RESHAPED and MASK."""
-    edges: Tensor
-    distance: Tensor
-    camera: Tensor
-    """(N, 4, 3): the eye, and the vectors forward, right and down."""
-    azimuth: Tensor
-    style: Tensor
-    tone: Tensor
-    resolution: Tensor
+def whole_pictures(seed: int) -> Rendered:
+    """At half the size, for the segmenter."""
+    group = random_group(np.random.default_rng(seed), far_shots=2)
+    rendered, truth = _render(group, SIZE // 2, samples=2)
+    shots = group["shots"]
+    return rendered | {"mask": truth[..., 2] > 0, "azimuth": shots["azimuth"].copy()}
 
 
-class Renderer:
-    def __init__(self, device: torch.device) -> None:
-        self._device, self._upload = device, np.ascontiguousarray
-        if device.type == "cuda":
-            from numba import cuda
+def windows(seed: int) -> Rendered:
+    """For the tracer and the comparator, which so spend their time where it matters."""
+    rng = np.random.default_rng(seed)
+    while not _aim(rng, group := random_group(rng, far_shots=0)):
+        pass
+    rendered, truth = _render(group, WINDOW, samples=5)
+    maps = np.concatenate([truth[..., :3], edges := _edges(truth)], axis=-1)
+    cells = maps.reshape(SHOTS, WINDOW // 4, 2, WINDOW // 4, 2, -1).mean(axis=(2, 4))
+    uncoloured = group["shots"]["tone"] < 0
+    cells, lines = ((255 * x).astype(np.uint8) for x in (cells, edges.max(axis=-1)))
+    return rendered | {"maps": cells, "lines": lines, "uncoloured": uncoloured}
 
-            self._upload = lambda array: cuda.to_device(np.ascontiguousarray(array))  # type: ignore[assignment]
-        self._textures = tuple(map(self._upload, textures()))
 
-    def __call__(self, groups: np.ndarray) -> Shots:
-        scene = *(self._upload(groups[name]) for name in GROUP.names or ()), *self._textures
-        shots, side = groups["shots"].ravel(), SIZE // 2
-        camera = np.stack([shots[name] for name in ("eye", "forward", "right", "down")], axis=1)
-        columns = camera, *(shots[name].copy() for name in Shots._fields[-4:])
-        facts = [torch.from_numpy(column).to(self._device) for column in columns]
-        truth = self._fill(pixels.measure, scene, len(shots), pixels.TRUTH_CHANNELS, side)
-        edges = self._fill(pixels.draw_edges, self._array(truth), len(shots), EDGES, side)
-        return Shots(
-            self._fill(pixels.paint, scene, len(shots), 3, SIZE),
-            functional.avg_pool2d(truth[:, : pixels.DISTANCE], 2),
-            functional.avg_pool2d(edges, 2),
-            -functional.max_pool2d(-truth[:, pixels.DISTANCE, None], 2),
-            *facts,
+def _scene(group: np.ndarray) -> tuple[Any, ...]:
+    return *(np.ascontiguousarray(group[name][None]) for name in GROUP.names or ()), *_textures()
+
+
+def _render(group: np.ndarray, size: int, samples: int) -> tuple[Rendered, np.ndarray]:
+    scene, pictures = _scene(group), np.empty((SHOTS, size, size, 3), np.uint8)
+    truth = np.empty((SHOTS, size // 2, size // 2, TRUTH_CHANNELS), np.float32)
+    for shot in range(SHOTS):
+        paint(scene, 0, shot, samples, pictures[shot])
+        measure(scene, 0, shot, truth[shot])
+    return {"pictures": pictures, "rendered": group["shots"]["style"] == CAD}, truth
+
+
+def _aim(rng: np.random.Generator, group: np.ndarray) -> bool:
+    """Narrows every camera to a window on the same spot. False if the change does not show."""
+    truth, shots = np.empty((_PROBE, _PROBE, TRUTH_CHANNELS), np.float32), group["shots"]
+    measure(_scene(group), 0, 0, truth)
+    if rng.random() < _AT_A_CHANGE:
+        weights = truth[..., 0].astype(float)
+    else:
+        weights = truth[..., 2] * (0.1 + _edges(truth).max(axis=-1).astype(float))
+    if np.count_nonzero(weights) < 2:
+        return False
+    row, column = divmod(rng.choice(_PROBE**2, p=weights.ravel() / weights.sum()), _PROBE)
+    x, y = (np.array([column, row]) + 0.5 + rng.normal(0, 1.8, 2)) / _PROBE - 0.5
+    ray = shots["forward"][0] + x * shots["right"][0] + y * shots["down"][0]
+    spot = shots["eye"][0] + truth[row, column, 3] * ray / np.linalg.norm(ray)
+    forward = spot + rng.normal(0, 0.006, (SHOTS, 3)) - shots["eye"]
+    shots["forward"] = forward / np.linalg.norm(forward, axis=1, keepdims=True)
+    shots["right"] *= WINDOW / SIZE
+    shots["down"] *= WINDOW / SIZE
+    return True
+
+
+def _edges(truth: np.ndarray) -> np.ndarray:
+    """(..., H, W, 4) from 0 to 1: creases, outlines and the edges of print, in four directions."""
+    side, (height, width) = truth.shape[-2], (-3, -2)
+    padding = [(0, 0)] * (truth.ndim - 3) + [(1, 1), (1, 1), (0, 0)]
+    padded, edges = np.pad(truth, padding, mode="edge"), []
+    for down, across in [(0, 1), (1, 0), (1, 1), (1, -1)]:
+        one, other = (
+            np.roll(padded, (sign * down, sign * across), (height, width))[
+                ..., 1 : side + 1, 1 : side + 1, :
+            ]
+            for sign in (1, -1)
         )
-
-    def _array(self, tensor: Tensor) -> Any:
-        if not tensor.is_cuda:
-            return tensor.numpy()
-        from numba import cuda
-
-        return cuda.as_cuda_array(tensor, sync=False)
-
-    def _fill(self, pixel: Any, source: Any, count: int, channels: int, side: int) -> Tensor:
-        out = torch.empty(count, channels, side, side, device=self._device)
-        blocks = side // _THREADS[0], side // _THREADS[1], count
-        run = _kernel(pixel)[blocks, _THREADS] if out.is_cuda else _loop(pixel)
-        run(source, self._array(out))
-        return out.nan_to_num_()
-
-
-@cache
-def _loop(pixel: Any) -> Callable[..., None]:
-    def run(source: Any, out: Any) -> None:
-        for n, row, column in np.ndindex(out.shape[0], out.shape[2], out.shape[3]):
-            pixel(source, out, n, row, column)
-
-    return compiled(run)
-
-
-@cache
-def _kernel(pixel: Any) -> Any:
-    from numba import cuda
-
-    def run(source: Any, out: Any) -> None:
-        column, row, n = cuda.grid(3)
-        pixel(source, out, n, row, column)
-
-    return cuda.jit(run, fastmath=True)
+        change = np.abs(one - other)
+        step = np.abs(one + other - 2 * truth)[..., 3]
+        kinds = (
+            1.6 * np.linalg.norm(change[..., 4:7], axis=-1),
+            40 * step,
+            1.5 * change[..., 7:].max(-1),
+        )
+        edges.append((np.max(kinds, axis=0) - 0.4).clip(0, 1))
+    return np.stack(edges, axis=-1)

@@ -25,7 +25,6 @@ from activerec_ros.learn.verifier.records import (
     GROUP,
     MATERIALS,
     ON_TABLE,
-    RESOLUTIONS,
     SHOTS,
     TABLE,
     VARIANTS,
@@ -35,15 +34,11 @@ from activerec_ros.learn.verifier.variants import pair_of_variants
 _GREY = np.full((3, 3), 1 / 3)
 
 
-def random_groups(seeds: list[int]) -> np.ndarray:
-    return np.stack([_random_group(np.random.default_rng(seed)) for seed in seeds])
-
-
-def _random_group(rng: Rng) -> np.ndarray:
-    """The shots are from nearly the same side, but for a last one now and then."""
+def random_group(rng: Rng, far_shots: int) -> np.ndarray:
+    """All but the last `far_shots` are from nearly the same side."""
     group = np.zeros((), GROUP)
     style = pick(rng, [ON_TABLE] * 15 + [CUT_OUT] * 2 + [CAD] * 3)
-    degrees = rng.uniform(8, 36) if rng.random() < 0.75 else rng.uniform(0, 89)
+    degrees = rng.uniform(8, 36) if rng.random() < 0.8 else rng.uniform(0, 89)
     if style != ON_TABLE:
         degrees = pick(rng, [degrees, degrees, rng.uniform(0, 15), rng.uniform(-89, 89)])
     azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(degrees)
@@ -51,9 +46,9 @@ def _random_group(rng: Rng) -> np.ndarray:
     base = random_part(rng, eye)
     if base.plump and style == ON_TABLE and rng.random() < 0.5:
         style = CUT_OUT
-    zoom = rng.uniform(0.95, 1.4) if rng.random() < 0.87 else rng.uniform(0.5, 0.95)
+    zoom = rng.uniform(0.9, 1.3) if rng.random() < 0.9 else rng.uniform(0.5, 0.9)
     if style == CUT_OUT:
-        zoom = rng.uniform(0.75, 1.08) / base.height if base.plump else rng.uniform(1, 1.55)
+        zoom = rng.uniform(0.75, 1.08) / base.height if base.plump else rng.uniform(0.9, 1.45)
     parts = [part.scaled(zoom) for part in pair_of_variants(rng, base, eye)]
     for number, part in enumerate(parts):
         (group["parts"][number],), solids, marks = part.records()
@@ -61,7 +56,7 @@ def _random_group(rng: Rng) -> np.ndarray:
         group["marks"][number, : len(marks)] = marks
         group["materials"][number, :TABLE] = part.materials
     _furnish(rng, group)
-    _shoot(rng, group["shots"], parts[0], style, azimuth, elevation)
+    _shoot(rng, group["shots"], parts[0], style, azimuth, elevation, far_shots)
     if rng.random() < 0.1:  # a monochrome camera
         for name, fields in [("materials", "colour second"), ("marks", "colour")]:
             for key in fields.split():
@@ -73,7 +68,7 @@ def _random_group(rng: Rng) -> np.ndarray:
 
 def _furnish(rng: Rng, group: np.ndarray) -> None:
     for number in range(TABLE, MATERIALS):
-        group["materials"][:, number] = random_material(rng, 0.7 if number == TABLE else 0.25)
+        group["materials"][:, number] = random_material(rng, 0.7 if number == TABLE else 0.2)
     group["materials"]["ribs"][:, TABLE] = rng.random() < 0.6  # draws a line on it
     for number in range(pick(rng, [0, CLUTTER // 2, CLUTTER, CLUTTER, CLUTTER])):
         block = random_block(rng, 0.04, 0.22)
@@ -119,14 +114,14 @@ def _shoot(
     style: int,
     azimuth: float,
     elevation: float,
+    far_shots: int,
 ) -> None:
     distance = 0.5 / np.tan(np.radians(log_uniform(rng, 13, 45)) / 2)
-    turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 6, 9]))
+    turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 5, 8]))
     bumps, lamp_moves = rng.random() < 0.5, rng.random() < (0.6 if style == ON_TABLE else 0.35)
     wears = rng.random() < (0.1 if part.plump else 0.55 if style == ON_TABLE else 0.3)
     aim = [0, 0, part.height / 2] + rng.normal(0, 0.03, 3) * (style == ON_TABLE)
     backdrop = pick(rng, [np.full(3, 2.0), np.full(3, 2.0), np.zeros(3), random_colour(rng)])
-    small = 0.12 if style == ON_TABLE else 0.8
     common = _lighting(rng) | {
         "table_radius": rng.uniform(0.45, 0.85),
         "bounce": rng.uniform(0.15, 0.9),
@@ -134,9 +129,8 @@ def _shoot(
         "backdrop": backdrop,
         "tone": 1,
         "smudge_size": 1,
-        "resolution": rng.integers(len(RESOLUTIONS)) * (rng.random() < small),
     }
-    cad_alone = style == ON_TABLE and not part.plump and rng.random() < 0.2
+    cad_alone = style == ON_TABLE and not part.plump and rng.random() < 0.12
     uncoloured = cad_alone or rng.random() < 0.7
     for number in range(SHOTS):
         shot: dict[str, Any] = common | {
@@ -147,15 +141,14 @@ def _shoot(
         shot |= _lighting(rng) if lamp_moves and rng.random() < 0.6 else {}
         shot |= _wear(rng) if wears and rng.random() < 0.6 else {}
         yaw = azimuth + rng.uniform(-turn, turn)
-        if number == SHOTS - 1 and rng.random() < 0.15:
+        if number >= SHOTS - far_shots:
             yaw += pick(rng, [-1, 1]) * pick(rng, [rng.uniform(0.25, 0.7), rng.uniform(0.7, np.pi)])
-            shot["empty"] = rng.random() < 0.3
+            shot["empty"] = rng.random() < 0.1
         shake = 1.0 if bumps and rng.random() < 0.6 else 0.15
         back = towards(yaw, np.clip(elevation + shake * rng.normal(0, 0.025), -1.56, 1.56))
         offset = rng.uniform(-0.07, 0.07, 3) * [1, 1, 0] * (1 if style == ON_TABLE else 0.3)
         target = aim + offset + shake * rng.normal(0, 0.03, 3)
-        # Pictures that were cut out tend to be cropped to fit, each on its own.
-        away = distance * (1 + max(shake, style == CUT_OUT) * rng.uniform(-0.04, 0.04))
+        away = distance * (1 + shake * rng.uniform(-0.04, 0.04))
         (right, up, _), roll = facing(back), shake * rng.normal(0, 0.04)
         shot |= {
             "azimuth": yaw,
@@ -167,7 +160,7 @@ def _shoot(
             "clutter_shift": (rng.random() < 0.4) * rng.uniform(-0.5, 0.5),
             "lamp": towards(yaw + shot["lamp"][0], shot["lamp"][1] + min(elevation, 0)),
         }
-        if style == CAD or (cad_alone and number < VARIANTS):
+        if style == CAD or (cad_alone and number // VARIANTS == 1):
             lamp = back + rng.normal(0, 0.25, 3) + [0, 0, rng.uniform(0.3, 0.6)]
             tone = rng.uniform(0.85, 1.15) * (-1 if uncoloured else 1)  # negative drops the colours
             shot |= {"style": CAD, "lamp": lamp / np.linalg.norm(lamp), "tone": tone}

@@ -1,4 +1,4 @@
-"""The light along one ray: a lamp, a room, one bounce, and wear."""
+"""The colour and the ground truth of one pixel: a lamp, a room, one bounce, and wear."""
 
 import math
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from activerec_ros.learn.verifier.geometry import (
+    FAR,
     ONE,
     ZERO,
     Vector,
@@ -25,6 +26,9 @@ from activerec_ros.learn.verifier.geometry import (
 )
 from activerec_ros.learn.verifier.records import BENCH, CAD, CLUTTER, ON_TABLE, TABLE
 
+HEADROOM = 2.0
+"""The radiance that is stored as white, so that a picture can still be darkened."""
+TRUTH_CHANNELS = 10
 _WHITE, _UP = (ONE, ONE, ONE), (ZERO, ZERO, ONE)
 
 
@@ -56,7 +60,7 @@ def _texture(material: Any, point: Vector, noise: Any, seed: Any) -> Vector:
 
 
 @compiled
-def surface(scene: Any, group: int, variant: int, hit: int, point: Vector) -> Any:
+def _surface(scene: Any, group: int, variant: int, hit: int, point: Vector) -> Any:
     """The normal and unworn colour of the part."""
     parts, solids, marks, materials, _, _, noise, tiles, _ = scene
     part, solid = parts[group, variant], solids[group, variant, hit]
@@ -127,7 +131,12 @@ def _on_sphere(u: Any, v: Any) -> Vector:
 
 
 @compiled
-def radiance(scene: Any, group: int, shot: Any, ray: Vector, u: Any, v: Any) -> Vector:
+def _ray(shot: Any, x: Any, y: Any) -> Vector:
+    return unit(along(along(vector(shot.forward), vector(shot.right), x), vector(shot.down), y))
+
+
+@compiled
+def _radiance(scene: Any, group: int, shot: Any, ray: Vector, u: Any, v: Any) -> Vector:
     """`u` and `v` are random numbers, for the soft shadow and the bounce."""
     part, solids = scene[0][group, shot.variant], scene[1][group, shot.variant]
     eye, lamp, ambient = vector(shot.eye), vector(shot.lamp), vector(shot.ambient)
@@ -136,7 +145,7 @@ def radiance(scene: Any, group: int, shot: Any, ray: Vector, u: Any, v: Any) -> 
     if on_part:
         point = along(eye, ray, distance)
         material = scene[3][group, shot.variant, solids[hit].material]
-        normal, colour = surface(scene, group, shot.variant, hit, point)
+        normal, colour = _surface(scene, group, shot.variant, hit, point)
         if shot.style == CAD:  # such renderers shade the stored values, and cast no shadows
             shade = 0.2 + 0.68 * max(dot(normal, lamp), 0)
             grey = scaled(vector(shot.backdrop), 0.8)
@@ -175,3 +184,50 @@ def radiance(scene: Any, group: int, shot: Any, ray: Vector, u: Any, v: Any) -> 
         incoming = single(scaled(times(glow, own), shot.bounce * min(0.2 + 5 * distance, 1)))
     sheen = along(colour, _WHITE, gloss * (1 - metal) * (0.5 + 6 * (1 + dot(normal, ray)) ** 4))
     return single(along(light, times(sheen, incoming), ONE))
+
+
+@compiled
+def paint(scene: Any, group: int, number: int, samples: int, picture: Any) -> None:
+    shot, size = scene[5][group, number], len(picture)
+    for row, column in np.ndindex(size, size):
+        u, v, total = np.random.random(), np.random.random(), (ZERO, ZERO, ZERO)
+        for sample in range(samples):
+            x, y = column + (sample + 0.5) / samples, row + (0.2 + 0.618 * sample) % 1
+            ray, turn = _ray(shot, x / size - 0.5, y / size - 0.5), (v + 0.618 * sample) % 1
+            total = along(
+                total, _radiance(scene, group, shot, ray, u + sample / samples, turn), ONE
+            )
+        for channel in range(3):
+            level = min(max(float(total[channel]) / (samples * HEADROOM), 0.0), 1.0)
+            picture[row, column, channel] = int(255 * level ** (1 / 2.2) + 0.5)
+
+
+@compiled
+def _unlit(scene: Any, group: int, variant: int, eye: Vector, ray: Vector) -> Any:
+    distance, hit = trace(scene[0][group, variant], scene[1][group, variant], eye, ray)
+    if hit < 0:
+        return distance, (ZERO, ZERO, ZERO), _WHITE
+    normal, colour = _surface(scene, group, variant, hit, along(eye, ray, distance))
+    return distance, normal, colour
+
+
+@compiled
+def measure(scene: Any, group: int, number: int, truth: Any) -> None:
+    """For each pixel: whether the other variant looks different there, and whether its shape does;
+    the part's mask; the distance to the nearer variant; the normal; the log of the colour."""
+    shot, side = scene[5][group, number], len(truth)
+    for row, column in np.ndindex(side, side):
+        out, eye = truth[row, column], vector(shot.eye)
+        ray = _ray(shot, (column + 0.5) / side - 0.5, (row + 0.5) / side - 0.5)
+        distance, normal, colour = _unlit(scene, group, shot.variant, eye, ray)
+        other_distance, other_normal, other_colour = _unlit(
+            scene, group, 1 - shot.variant, eye, ray
+        )
+        least = 0.008 if dot(normal, other_normal) < 0.95 else 0.04  # a parallel shift hardly shows
+        out[0] = out[1] = abs(distance - other_distance) > least
+        out[2], out[3] = distance < FAR and not shot.empty, min(distance, other_distance, 20)
+        for channel in range(3):
+            out[4 + channel] = normal[channel]
+            out[7 + channel] = math.log(colour[channel] + 0.02) * (shot.tone > 0)
+            if abs(math.log((colour[channel] + 0.02) / (other_colour[channel] + 0.02))) > 0.4:
+                out[0] = 1

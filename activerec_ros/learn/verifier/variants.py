@@ -17,7 +17,7 @@ from activerec_ros.learn.verifier.bodies import (
 )
 from activerec_ros.learn.verifier.records import ADDITION, BOX, CUT, ROUND
 
-_SHAPES_COMPARED = 0.2
+_SHAPES_COMPARED = 0.22
 """The share of pairs with a hole or boss of two shapes, which is the faintest common difference."""
 
 
@@ -38,24 +38,13 @@ def pair_of_variants(rng: Rng, original: Part, eye: np.ndarray) -> list[Part]:
 
 
 def _variant_of(rng: Rng, original: Part, eye: np.ndarray) -> Part:
-    """Several small changes at once teach more from each picture."""
     part = original.scaled(1.0)
     part.materials, chance = original.materials.copy(), rng.random()
-    if part.plump and chance < 0.75:
+    if part.plump and chance < 0.7:
         _another_lump(rng, part)
-    elif chance < 0.04:
-        _recolour(rng, part)
     elif chance < 0.06:
-        part = part.scaled(rng.uniform(1.12, 1.3) ** pick(rng, [-1, 1]))
-    else:
-        for _ in range(pick(rng, [1, 2, 2, 3, 3])):
-            _change_something(rng, part, eye)
-    return part
-
-
-def _change_something(rng: Rng, part: Part, eye: np.ndarray) -> None:
-    chance = rng.random()
-    if chance < 0.07:
+        _recolour(rng, part)
+    elif chance < 0.13:
         _change_body(rng, part)
     elif chance < 0.3 or not part.details:
         _add_something(rng, part, eye)
@@ -63,6 +52,7 @@ def _change_something(rng: Rng, part: Part, eye: np.ndarray) -> None:
         _change_mark(rng, part)
     else:
         _change_detail(rng, part)
+    return part
 
 
 def _another_lump(rng: Rng, part: Part) -> None:
@@ -71,8 +61,6 @@ def _another_lump(rng: Rng, part: Part) -> None:
     part.bodies = [replace(b, half=b.half * rng.normal(1, spread, 3)) for b in part.bodies]
     part.details = [detail for detail in part.details if rng.random() < 0.6]
     part.materials["seed"] = rng.uniform(0, 170)
-    for key in ("colour", "second"):
-        part.materials[key] = (part.materials[key] * rng.lognormal(0, spread * 3, 3)).clip(0, 0.9)
 
 
 def _recolour(rng: Rng, part: Part) -> None:
@@ -118,14 +106,14 @@ def _change_detail(rng: Rng, part: Part) -> None:
     number, how = int(rng.integers(len(part.details))), rng.random()
     detail = part.details[number]
     wide = detail.half[:2].min() > 0.025
-    if how < 0.3 and wide:
+    if how < 0.4 and wide:
         sides = pick(rng, [s for s in DETAIL_SHAPES if max(s, 1) != max(detail.sides, 1)])
         part.details[number] = replace(detail, sides=sides)
-    elif 0.3 < how < 0.44:
+    elif 0.4 < how < 0.52:
         factor = rng.uniform(1.25 if wide else 1.6, 2) ** pick(rng, [-1, 1])
         stretch = pick(rng, [[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 1, 0]])
         part.details[number] = replace(detail, half=detail.half * factor ** np.array(stretch))
-    elif 0.44 < how < 0.56:
+    elif 0.52 < how < 0.64:
         shift = rng.uniform(0.025, 0.08) * pick(rng, [-1, 1]) * detail.axes[rng.integers(2)]
         part.details[number] = replace(detail, centre=detail.centre + shift)
     else:
