@@ -16,10 +16,10 @@ class Settings:
     """A view with a higher logit is taken again, and refuses the part if it is the same."""
     margin: float = 2.5
     """A rival is ruled out once it costs this much more than the best part."""
-    harmless: float = 0.0
+    harmless: float = -1.0
     most_cost: float = 12.0
     """A view costs what each place's logit is above `harmless`, up to this in all."""
-    leniency: float = 1.5
+    leniency: float = 2.0
     """Taken off the logits, except where the part is known to differ from a look-alike."""
     telling: float = 1.0
     """Taught views of two parts differ where their logit is higher."""

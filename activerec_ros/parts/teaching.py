@@ -109,7 +109,7 @@ def _learn_variation(ring: _Views, others: list[Library]) -> None:
     for library in others[:_SPECIMENS_COMPARED]:
         sights = [Sight(library, description) for description in ring.described]
         _, differences = _match(library, np.array([0]), ring.angles, sights)
-        changed = [difference > SETTINGS.harmless for difference in differences]
+        changed = [difference > SETTINGS.telling for difference in differences]
         if np.mean(changed) < SETTINGS.varying_share * np.mean([d.area for d in ring.described]):
             for varies, cells in zip(ring.varies, changed, strict=True):
                 varies |= cv2.dilate(cells.astype(np.uint8), np.ones((3, 3))) > 0
