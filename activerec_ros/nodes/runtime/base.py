@@ -8,6 +8,7 @@ from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.subscription import Subscription
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
@@ -104,7 +105,7 @@ class LoopNode(Node):
 
     def listen(
         self, topic: str, kind: type[M], handle: Callable[[M], None], qos: QoSProfile = RELIABLE
-    ) -> None:
+    ) -> Subscription:
         def receive(text: String) -> None:
             try:
                 message = kind.model_validate_json(text.data)
@@ -115,7 +116,7 @@ class LoopNode(Node):
             else:
                 handle(message)
 
-        self.create_subscription(String, topic, receive, qos)
+        return self.create_subscription(String, topic, receive, qos)
 
     def serve(self, service: str, action: Callable[[], tuple[bool, str]]) -> None:
         def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

@@ -22,7 +22,7 @@ class Liveness:
         self._on_death = on_death
         self.latest: dict[str, Heartbeat] = {}
         self._missed: dict[str, int] = {}
-        node.listen("loop/heartbeat", Heartbeat, self._on_heartbeat)
+        self._beats = node.listen("loop/heartbeat", Heartbeat, self._on_heartbeat)
         node.every(HEARTBEAT_SECONDS, self._tick)
 
     @property
@@ -48,6 +48,9 @@ class Liveness:
         self.latest[beat.node], self._missed[beat.node] = beat, 0
 
     def _tick(self) -> None:
+        # The executor takes one beat in each round, so in slow rounds it would lose most of them.
+        while waiting := self._beats.handle.take_message(self._beats.msg_type, False):
+            self._beats.callback(waiting[0])
         for name in self._missed:
             self._missed[name] += 1
             if self._missed[name] > _MISSED_BEATS:
