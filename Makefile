@@ -9,7 +9,7 @@ else
 ROS_EXTRA := ros,
 endif
 ROS_TESTS := $(patsubst %,test/nodes/test_%.py,images nodes real_rig ros_drivers ros_startup ros_tools) \
-	test/monitor test/cli/test_sim_command.py
+	test/monitor test/station/test_call*.py test/cli/test_sim_command.py
 
 .PHONY: demo test test-kilted setup colcon-env rig-env check clean
 

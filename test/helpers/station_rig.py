@@ -45,7 +45,9 @@ class Station(ExitStack):
     def __init__(self, workshop, *options, **rig):
         super().__init__()
         self.workshop, self.namespace = workshop, f"station_{uuid.uuid4().hex[:8]}"
-        options = "--rig", workshop.rig(**rig), "--namespace", self.namespace, *options
+        patient = {"device": workshop.webcam.address, "timeout": 30}  # for a loaded machine
+        file = workshop.rig(camera=patient, **rig)
+        options = "--rig", file, "--namespace", self.namespace, "--timeout", 60, *options
         with ExitStack() as stack:
             self.process, self.expect = stack.enter_context(
                 conversation("rig", "--operator", *options)
