@@ -16,7 +16,7 @@ from activerec_ros.sim.demo_parts import write_demo_parts
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 SHORTER = {
-    "dataset": ["--placements", 12, "--size", 32],
+    "dataset": ["--placements", 20, "--size", 32],  # fewer would teach a verifier
     "train": ["--episodes", 500],
     "sim": ["--episodes", 2, "--namespace", "readme"],
 }
