@@ -31,7 +31,7 @@ class Workbench:
     def bundle(self, store: ViewStore, *changes: str, **options: object) -> Bundle:
         """`changes` are for `--set`."""
         settings = [f"{key}={Path(str(value)).name}" for key, value in options.items()]
-        out = self.folder / "-".join([store.folder.name, *settings, *changes])
+        out = self.folder / "-".join([store.folder.name, *([*settings, *changes] or ["default"])])
         if not (out / "manifest.json").exists():
             flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
             flags += [f"--set={change}" for change in changes]

@@ -28,8 +28,8 @@ def register(commands: Any) -> None:
     kinds = parser.add_subparsers(title="sources", metavar="SOURCE", required=True)
 
     meshes = _add_source(kinds, "meshes", "render a folder of meshes", "sphere")
-    _add_size(meshes, "64, or 224 if the rig gives a distance")
-    _add_placements(meshes, "80 per class, or 12 if the rig gives a distance")
+    _add_size(meshes, "64; 224 for single parts on a turntable, or at a given distance")
+    _add_placements(meshes, "80 per class, or 16 where the size is 224 by default")
     for setting in (
         Setting(
             "scale",

@@ -34,14 +34,14 @@ log = logging.getLogger(__name__)
 _SIZE = 64
 _BLANK = 250
 """A sample with no darker pixel shows only the white background."""
-_SAMPLES_PER_CLASS_FOR_A_CAMERA = 12
+_SAMPLES_PER_CLASS_TO_VERIFY = 16
 
 
 @dataclass(frozen=True)
 class RenderSettings:
     rig: Rig
     size: int | None = None
-    """None chooses by whether the rig gives its camera's distance."""
+    """None chooses by whether the store will teach a verifier."""
     placements: int | None = None
     """Of each object; None chooses by the size of its class."""
     aligned: bool = False
@@ -64,10 +64,12 @@ def import_meshes(source: Path, out: Destination, settings: RenderSettings) -> l
     require_new_or_unfinished(out.folder, job)
     files, radius, skipped = _measure(files, settings, out.workers)
     layout, axes = distinct_pictures(ViewGrid(settings.rig))
-    # Renders at their true size are meant for a real camera: few of them, in fine detail.
-    for_camera = settings.rig.camera.distance_mm is not None
-    size = settings.size or (PART_SIZE if for_camera else _SIZE)
-    per_class = _SAMPLES_PER_CLASS_FOR_A_CAMERA if for_camera else SAMPLES_PER_CLASS
+    # A verifier needs few renders, in fine detail.
+    single_parts = len({file.label for file in files}) == len(files)
+    on_a_turntable = np.ptp(ViewGrid(settings.rig).angles[:, 1]) == 0
+    verified = settings.rig.camera.distance_mm is not None or (single_parts and on_a_turntable)
+    size = settings.size or (PART_SIZE if verified else _SIZE)
+    per_class = _SAMPLES_PER_CLASS_TO_VERIFY if verified else SAMPLES_PER_CLASS
     manifest = StoreManifest(job=job, rig=settings.rig, size=size, radius=radius, layout=layout)
     place = partial(Placement.random, aligned=settings.aligned)
     plan = plan_samples(files, settings.placements, place, settings.seed, per_class=per_class)

@@ -33,30 +33,38 @@ class Comparison:
 
 
 def compare(
-    networks: Networks, seen: Description, taught: Description, leniency: np.ndarray
+    networks: Networks, seen: Description, taught: Description, leniency: np.ndarray, spacing: float
 ) -> Comparison:
-    """`leniency` has CELLS over the taught picture, and is taken off the logits."""
+    """Args:
+    leniency: CELLS over the taught picture, taken off the logits.
+    spacing: radians between taught views.
+    """
     logits, x, y = networks.differences(seen, taught)
 
     def aligned(cells: np.ndarray) -> np.ndarray:
         return cv2.remap(cells, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     inside = np.minimum(seen.mask, aligned(taught.mask))
-    # The comparator sees aligned details, and so neither the size nor a plain colour.
-    excess = np.full(CELLS, _growth(y, x, inside) / SETTINGS.size_tolerance, np.float32)
+    # The comparator sees aligned details, and so neither a plain colour nor the size.
     if taught.colours.any():
-        excess = np.maximum(excess, _recoloured(seen.colours, aligned(taught.colours), inside))
-    logits = np.maximum(logits, _SLOPE * (excess * (inside > 0.5) - 1))
-    return Comparison(logits - aligned(leniency) - SETTINGS.outline_leniency * (1 - inside))
+        recoloured = _recoloured(seen.colours, aligned(taught.colours), inside)
+        logits = np.maximum(logits, _SLOPE * (recoloured * (inside > 0.5) - 1))
+    leniency = aligned(leniency) + SETTINGS.outline_leniency * (1 - inside)
+    # All of a small part's features are small, and so are its scratches.
+    logits = logits - leniency * min(taught.area / SETTINGS.usual_area, 1)
+    # A thin part seen edge-on changes its width quickly, so one view is never enough.
+    resized = min(_SLOPE * (_resized(y, x, inside, spacing) - 1), SETTINGS.certain - 1)
+    return Comparison(np.where(inside > 0.5, np.maximum(logits, resized), logits))
 
 
-def _growth(y: np.ndarray, x: np.ndarray, inside: np.ndarray) -> float:
-    """By how much the flow stretches or shrinks the part both ways. Turning changes only one."""
+def _resized(y: np.ndarray, x: np.ndarray, inside: np.ndarray, spacing: float) -> float:
+    """How far the flow stretches the part, both ways or one, as a multiple of its tolerance."""
     slopes, weights = [], inside.ravel() + 1e-6
     for there, here in zip((y, x), np.indices(CELLS), strict=True):
         (spread, shared), _ = np.cov(here.ravel(), there.ravel(), bias=True, aweights=weights)
         slopes.append(shared / spread - 1)
-    return float(max(min(slopes), -max(slopes), 0))
+    growth, tolerance = max(min(slopes), -max(slopes)), SETTINGS.size_tolerance
+    return float(max(growth / tolerance, np.ptp(slopes) / (tolerance + spacing / 2)))
 
 
 def _recoloured(seen: np.ndarray, taught: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ INDEX, FEATURES_FILE = "index.npz", "features.bin"
 _PACKED = np.dtype(
     [("features", "i1", FEATURES), ("colours", "u1", (*CELLS, 3)), ("varies", "?", CELLS)]
 )
-_EXCUSED = 30
+_EXCUSED = 100
 
 
 class Telling(NamedTuple):
@@ -90,13 +90,14 @@ class Library:
 
     def compare(self, seen: Description, view: int) -> Comparison:
         taught, varies = self._unpack(view)
+        ring = int(np.searchsorted(self.first, view, "right")) - 1
+        spacing = 2 * np.pi * len(self.poses.elevations) / len(self.rings[ring].angles)
         leniency = _EXCUSED * varies.astype(np.float32)
         if self._lenient:
-            leniency += SETTINGS.leniency * ~self._telling_cells(view)
-        return compare(self.networks, seen, taught, leniency)
+            leniency += SETTINGS.leniency * ~self._telling_cells(ring, view)
+        return compare(self.networks, seen, taught, leniency, spacing)
 
-    def _telling_cells(self, view: int) -> np.ndarray:
-        ring = int(np.searchsorted(self.first, view, "right")) - 1
+    def _telling_cells(self, ring: int, view: int) -> np.ndarray:
         cells = np.zeros(CELLS, bool)
         for telling in self.rings[ring].telling.values():
             cells |= np.unpackbits(telling.cells[view - self.first[ring]]).reshape(CELLS) > 0

@@ -25,7 +25,9 @@ class Settings:
     """Taught views of two parts differ where their logit is higher."""
     outline_leniency: float = 3.0
     """Taken off where only one of two views shows the part: clutter is often mistaken for it."""
-    size_tolerance: float = 0.07
+    usual_area: float = 0.16
+    """Of the picture. A smaller part gets less of both leniencies."""
+    size_tolerance: float = 0.08
     """The share by which a part may look larger or smaller than taught, for a logit of zero."""
     hue_tolerance: float = 0.17
     """Likewise for a change of colour, as a distance between the logs of red, green and blue."""
