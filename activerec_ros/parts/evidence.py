@@ -130,10 +130,9 @@ def _at_one_place(doubted: Any, other: Any, angles: np.ndarray, others: np.ndarr
     reach = 1 + _PART_RADIUS * np.array([tilt + turn * abs(np.sin(angles[1])), turn])
     spots = (doubted.difference > SETTINGS.doubt).astype(np.uint8)
     near = cv2.dilate(spots, np.ones(2 * np.rint(reach).astype(int) + 1)) > 0
-    return bool(other.difference[near].max() > SETTINGS.confirming)
+    return bool(other.difference[near].max() > SETTINGS.doubt)
 
 
 def inseparable_from(library: Library, ring: int) -> list[str]:
     telling = library.rings[ring].telling
-    enough = SETTINGS.margin + SETTINGS.harmless
-    return [label for label, known in telling.items() if known.logits.max() < enough]
+    return [label for label, known in telling.items() if known.logits.max() < 2 * SETTINGS.telling]

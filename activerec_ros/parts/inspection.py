@@ -34,17 +34,22 @@ class Inspection:
 
     def judge(self, sight: Sight, view: int) -> Verdict:
         library, looks, seen = self._library, self._matcher.looks, sight.description
-        blocked = seen.blocked > SETTINGS.blocked_area + library.blocked.max()
-        empty = seen.area < min(SETTINGS.smallest_area, library.area.min() / 2) and not blocked
+        covered = seen.blocked > SETTINGS.blocked_area + library.blocked.max()
+        bare = seen.area < min(SETTINGS.smallest_area, library.area.min() / 2)
         self._matcher.add(sight, library.poses.of_views[view])
-        if blocked or empty:
+        if bare:
             looks[-1].block()
         if self._repeated and _has_changed(self._repeated, looks[-1]):
             self._repeated.block()
         matches, settled = self._matcher.search(SETTINGS.margin, SETTINGS.comparisons)
+        found = self._matcher.comparisons(matches[0])[-1]
+        # Clutter and flat faces can look like something in front, so it must spoil the match too.
+        if covered and not (found and found.logit <= SETTINGS.doubt):
+            looks[-1].block()
+            matches, settled = self._matcher.search(SETTINGS.margin, 0)
         self._matches, self._unsettled = matches, 0 if settled else self._unsettled + 1
         evidence = Evidence(library, self._sides, self._matcher, matches)
-        status, reason = ("unknown", "no_part") if empty else self._decide(evidence)
+        status, reason = ("unknown", "no_part") if bare and not covered else self._decide(evidence)
         if status == "looking" and len(looks) >= self._max_views:
             status = "unknown" if reason == "differs" else "unsure"
         if reason == "differs" and evidence.light_has_changed():

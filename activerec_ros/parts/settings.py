@@ -8,10 +8,9 @@ class Settings:
     """A logit is the comparator's, at the place where a view differs most. Costs add up over an
     episode's views like negative log-likelihoods."""
 
-    doubt: float = 1.0
-    """A view with a higher logit needs a second look from its neighbours."""
-    confirming: float = 0.5
-    """A neighbour with a higher logit at the same place refuses the part."""
+    doubt: float = 0.5
+    """A view with a higher logit needs a second look from its neighbours. If one of them has a
+    higher logit at the same place, the part is refused."""
     certain: float = 4.5
     """A view with a higher logit is taken again, and refuses the part if it is the same."""
     margin: float = 2.5

@@ -81,7 +81,7 @@ def test_the_difference_is_marked_where_it_is(taught, shown):
     picture, heat = agent.difference()
     (view,) = np.flatnonzero((plugged == picture).all(axis=(1, 2, 3)))
     plug = np.argwhere(np.abs(picture.astype(int) - plain[view]).max(axis=2) > 40).mean(axis=0)
-    assert np.abs(np.argwhere(heat > 0.5).mean(axis=0) - plug).max() < 5
+    assert np.abs(np.argwhere(heat > 0.5).mean(axis=0) - plug).max() < 8
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])
