@@ -45,10 +45,11 @@ def _through_nodes(
     bench: Workbench, store: ViewStore, minutes: float, views: int, seed: int = 0
 ) -> Rows:
     bundle = bench.bundle(store, minutes=minutes, seed=seed)
-    result = simulate(bundle, "--objects", store.folder, "--episodes", _EPISODES, "--views", views)
+    options = "--episodes", _EPISODES, "--views", views, "--quick"
+    result = simulate(bundle, "--objects", store.folder, *options)
     yield f"% right within {views} views", 100 * result["accuracy"]
     yield "views", result["mean_views"]
-    yield "% confident", 100 * result["statuses"]["confident"] / _EPISODES
+    yield "% answered, % wrong", [100 * result["answered"], 100 * result["wrong"]]
 
 
 def main() -> None:

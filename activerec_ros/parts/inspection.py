@@ -34,7 +34,7 @@ class Inspection:
 
     def judge(self, sight: Sight, view: int) -> Verdict:
         library, looks, seen = self._library, self._matcher.looks, sight.description
-        covered = seen.blocked > SETTINGS.blocked_area + library.blocked.max()
+        covered = seen.blocked > SETTINGS.blocked_area + np.median(library.blocked)
         bare = seen.area < min(SETTINGS.smallest_area, library.area.min() / 2)
         self._matcher.add(sight, library.poses.of_views[view])
         if bare:
@@ -44,7 +44,7 @@ class Inspection:
         matches, settled = self._matcher.search(SETTINGS.margin, SETTINGS.comparisons)
         found = self._matcher.comparisons(matches[0])[-1]
         # Clutter and flat faces can look like something in front, so it must spoil the match too.
-        if covered and not (found and found.logit <= SETTINGS.doubt):
+        if covered and not (found and found.logit <= SETTINGS.harmless):
             looks[-1].block()
             matches, settled = self._matcher.search(SETTINGS.margin, 0)
         self._matches, self._unsettled = matches, 0 if settled else self._unsettled + 1
