@@ -1,6 +1,5 @@
 """Stores that are no plain grid of renders, from the command line to the nodes."""
 
-import json
 import shutil
 
 from commands import activerec, activerec_json
@@ -33,9 +32,11 @@ def test_renders_join_captures_and_a_store_is_replayed_as_the_camera(captured, t
 
 def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
     parts, store, bundle = write_mugs(tmp_path / "cad"), tmp_path / "store", tmp_path / "bundle"
-    run("dataset", "meshes", parts, "--out", store, "--rig", "arm", "--placements", 4)
-    run("train", store, "--out", bundle, "--episodes", 2000)
-    assert not json.loads((bundle / "manifest.json").read_text())["photographed"]
+    options = "--rig", "arm", "--placements", 20, "--size", 32
+    run("dataset", "meshes", parts, "--out", store, *options)
+    run("train", store, "--out", bundle, "--episodes", 4000)
+    manifest = Bundle(bundle).manifest
+    assert (manifest.kind, manifest.photographed) == ("classifier", False)
     learned, sweep, random = (
         activerec_json("eval", bundle, store, "--moves", moves, "--views", 3)["accuracy"][-1]
         for moves in ("learned", "sweep", "random")
