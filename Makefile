@@ -8,7 +8,7 @@ PINS := $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)
 else
 ROS_EXTRA := ros,
 endif
-ROS_TESTS := $(patsubst %,test/nodes/test_%.py,images nodes real_rig ros_drivers ros_startup ros_tools) \
+ROS_TESTS := $(filter-out %/test_any_order.py,$(wildcard test/nodes/test_*.py)) \
 	test/monitor test/station/test_call*.py test/cli/test_sim_command.py
 
 .PHONY: demo test test-kilted setup colcon-env rig-env check clean

@@ -11,7 +11,7 @@ from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rosgraph_msgs.msg import Clock
 
 from activerec_ros.core.resources import ARM_JOINTS, robot_model, share_folder
-from activerec_ros.nodes.bringup.settings import ALL_NODES
+from activerec_ros.nodes.bringup.settings import ALL_NODES, SETTINGS
 from activerec_ros.nodes.runtime.topics import latched
 
 NUMBERS = ParameterType.PARAMETER_INTEGER, ParameterType.PARAMETER_DOUBLE
@@ -22,7 +22,7 @@ def test_every_parameter_has_a_description_and_every_number_a_range(probe):
     for node in ALL_NODES:
         names = probe.call(f"{node}/list_parameters", ListParameters).result.names
         ours = sorted(set(names) - {"use_sim_time", "start_type_description_service"})
-        assert "bundle" in ours
+        assert {setting.name for setting in SETTINGS if node in setting.nodes} <= set(ours)
         for about in probe.call(
             f"{node}/describe_parameters", DescribeParameters, names=ours
         ).descriptors:
