@@ -6,12 +6,16 @@ other one is scored. If it also has meshes in `cad`, a second bundle is taught f
 
 import argparse
 import csv
+import resource
 import shutil
 import subprocess
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
+from trimesh.creation import box
+from trimesh.util import concatenate
 from workbench import Rows, Workbench, command, print_table, simulate
 
 from activerec_ros import Agent
@@ -22,7 +26,7 @@ from activerec_ros.evaluate import movers
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import best_sweep, class_numbers
 
-_FOLDS = 4
+_FOLDS, _MANY_PARTS = 4, 500
 _LEFT_OUT_OF_TLESS = ("obj_02", "obj_20", "obj_22", "obj_26")
 
 
@@ -87,6 +91,42 @@ class Sections:
                 subprocess.run(command("samples", fewer, "remove", label), check=True)
         yield from self._scores("meshes", self.bench.bundle(ViewStore(fewer)), store)
 
+    def growth(self) -> Rows:
+        """SOURCE is not used: the parts are random stacks of blocks, in families of four."""
+        rng, meshes = np.random.default_rng(0), self.bench.folder / "meshes"
+        meshes.mkdir(exist_ok=True)
+        for family in range(_MANY_PARTS // 4):
+            blocks = [
+                box(rng.uniform(14, 44, 3)).apply_translation(rng.uniform(-14, 14, 3))
+                for _ in range(3)
+            ]
+            for studs in range(4):
+                row = [box((60, 6, 6)).apply_translation((8, 11 * n - 11, 0)) for n in range(studs)]
+                concatenate([box((50, 44, 30)), *blocks, *row]).export(
+                    meshes / f"{family}-{studs}.stl"
+                )
+        store = self.bench.store("many", meshes, "--rig", self.rig, "--placements", 5)
+        bundle = self.bench.bundle(store)
+        yield "seconds of teaching", bundle.manifest.training["seconds"]
+        yield from _time_views(bundle, store)
+        yield "peak MB of this process", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+    def smallest(self) -> Rows:
+        """Paints a dark spot on the first set's parts, in the three views round one side."""
+        bundle = self.bench.bundle(self._photographs("teach"))
+        agent, store = Agent.load(bundle.folder), self._photographs(self._sets()[0])
+        for width in (4, 6, 8, 10, 14):
+            named = []
+            for sample in store.split("test")[::3]:
+                pictures = np.array(store.pictures(sample, np.arange(store.grid.views)))
+                for view in (-1, 0, 1):
+                    middle = len(pictures[view]) // 2
+                    cv2.circle(
+                        pictures[view], (middle - 12 * view, middle), width // 2, (15, 15, 15), -1
+                    )
+                named.append(_play(agent, pictures)[0] is not None)
+            yield f"% named with a spot of {width} pixels", 100 * np.mean(named)
+
     def _sets(self) -> list[str]:
         """The one that differs least from `teach` comes first."""
         names = {path.parts[-3] for path in self.source.glob("*/*/*.jpg")} - {"teach"}
@@ -136,17 +176,26 @@ class Sections:
             yield f"{name}: % of untaught parts named", 100 * named[~taught].mean()
 
 
+def _play(agent: Agent, pictures: np.ndarray) -> tuple[str | None, list[float]]:
+    """The label, and the processor's seconds for each view."""
+    agent.reset()
+    view, seconds = agent.grid.home, []
+    while agent.prediction.status == "looking":
+        started = time.process_time()
+        _, move = agent.observe(pictures[view])
+        seconds.append(time.process_time() - started)
+        view = move.view if move else view
+    return agent.prediction.label, seconds
+
+
 def _time_views(bundle: Bundle, store: ViewStore) -> Rows:
-    agent, seconds = Agent.load(bundle.folder, simulated=True), []
-    for sample in store.split("test")[:24]:
-        agent.reset()
-        pictures, view = store.pictures(sample, np.arange(store.grid.views)), store.grid.home
-        while agent.prediction.status == "looking":
-            started = time.process_time()
-            _, move = agent.observe(pictures[view])
-            seconds.append(time.process_time() - started)
-            view = move.view if move else view
-    yield "seconds of a view: mean, most", [np.mean(seconds), max(seconds)]
+    agent, views = Agent.load(bundle.folder, simulated=True), np.arange(store.grid.views)
+    samples = np.random.default_rng(0).permutation(store.split("test"))[:40]
+    labels, times = zip(*(_play(agent, store.pictures(n, views)) for n in samples), strict=True)
+    truth, seconds = [store.samples[n].label for n in samples], np.concatenate(times)
+    named, right = np.not_equal(labels, None), np.equal(np.array(labels, object), truth)
+    yield "% right, % wrong", [100 * right.mean(), 100 * (named & ~right).mean()]
+    yield "seconds of a view: mean, most", [seconds.mean(), seconds.max()]
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from activerec_ros.core.faults import FaultRates, occlude
 from activerec_ros.core.rollout import Rollout
 from activerec_ros.data.store import ViewStore
 from activerec_ros.evaluate.movers import Mover, Situation
+from activerec_ros.parts.inspection import sight_of
 from activerec_ros.parts.matching import Sight
 from activerec_ros.parts.recognizer import Verifier
 
@@ -46,5 +47,4 @@ class Inspector:
         return steps + steps[-1:] * (self._views - len(steps))
 
     def _sight(self, picture: np.ndarray) -> Sight:
-        library = self._verifier.library
-        return Sight(library, library.networks.describe(picture))
+        return sight_of(picture, self._verifier.library, self._quick)

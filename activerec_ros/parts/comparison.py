@@ -49,11 +49,13 @@ def compare(
     if taught.colours.any():
         recoloured = _recoloured(seen.colours, aligned(taught.colours), inside)
         logits = np.maximum(logits, _SLOPE * (recoloured * (inside > 0.5) - 1))
-    leniency = aligned(leniency) + SETTINGS.outline_leniency * (1 - inside)
+    leniency = aligned(leniency)
+    # A thin part seen edge-on changes its width quickly, so one view is never enough.
+    resized = _SLOPE * (_resized(y, x, inside, spacing) - 1)
+    resized = (resized - leniency).clip(max=SETTINGS.certain - 1)
+    leniency = leniency + SETTINGS.outline_leniency * (1 - inside)
     # All of a small part's features are small, and so are its scratches.
     logits = logits - leniency * min(taught.area / SETTINGS.usual_area, 1)
-    # A thin part seen edge-on changes its width quickly, so one view is never enough.
-    resized = min(_SLOPE * (_resized(y, x, inside, spacing) - 1), SETTINGS.certain - 1)
     return Comparison(np.where(inside > 0.5, np.maximum(logits, resized), logits))
 
 

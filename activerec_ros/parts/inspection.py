@@ -6,13 +6,18 @@ import numpy as np
 from activerec_ros.core.episode import Difference, Reason, Verdict
 from activerec_ros.core.stopping import Status
 from activerec_ros.parts.evidence import Evidence
-from activerec_ros.parts.library import Library
+from activerec_ros.parts.library import Leniency, Library
 from activerec_ros.parts.matching import Look, Match, Matcher, Sight
 from activerec_ros.parts.settings import SETTINGS
 from activerec_ros.parts.sides import Sides
 
 _CHANGED_LEVELS = 30
 Ending = tuple[Status, Reason | None]
+
+
+def sight_of(picture: np.ndarray, library: Library, quick: bool) -> Sight:
+    leniency = Leniency(SETTINGS.leniency, SETTINGS.quick_leniency * quick)
+    return Sight(library, library.networks.describe(picture), leniency)
 
 
 class Inspection:
@@ -30,7 +35,7 @@ class Inspection:
 
     def look(self, picture: np.ndarray, view: int) -> Verdict:
         self._pictures.append(picture)
-        return self.judge(Sight(self._library, self._library.networks.describe(picture)), view)
+        return self.judge(sight_of(picture, self._library, self._quick), view)
 
     def judge(self, sight: Sight, view: int) -> Verdict:
         library, looks, seen = self._library, self._matcher.looks, sight.description

@@ -12,7 +12,6 @@ from activerec_ros.core.grid import ViewGrid
 from activerec_ros.parts.comparison import Comparison, compare
 from activerec_ros.parts.networks import CELLS, FEATURES, Description, Networks
 from activerec_ros.parts.poses import Poses
-from activerec_ros.parts.settings import SETTINGS
 
 INDEX, FEATURES_FILE = "index.npz", "features.bin"
 
@@ -21,6 +20,14 @@ _PACKED = np.dtype(
     [("features", "i1", FEATURES), ("colours", "u1", (*CELLS, 3)), ("varies", "?", CELLS)]
 )
 _EXCUSED = 100
+
+
+class Leniency(NamedTuple):
+    """Taken off the logits, except where the part is known to differ from a look-alike."""
+
+    always: float = 0.0
+    per_radian: float = 0.0
+    """Between taught views."""
 
 
 class Telling(NamedTuple):
@@ -63,18 +70,9 @@ class Library:
     """
 
     def __init__(
-        self,
-        rings: Sequence[Ring],
-        packed: Any,
-        networks: Networks,
-        grid: ViewGrid,
-        lenient: bool = False,
+        self, rings: Sequence[Ring], packed: Any, networks: Networks, grid: ViewGrid
     ) -> None:
-        """Args:
-        packed: the buffer that the rings' spans refer to.
-        lenient: towards wear and light, as recognition must be and teaching need not.
-        """
-        self._lenient = lenient
+        """`packed` is the buffer that the rings' spans refer to."""
         self.rings, self.packed, self.networks, self.grid = rings, packed, networks, grid
         self.labels = sorted({ring.label for ring in rings})
         self.poses, self.parts = Poses(grid), np.searchsorted(self.labels, [r.label for r in rings])
@@ -85,17 +83,22 @@ class Library:
         self.area, self.blocked, self.brightness = np.concatenate([r.measures for r in rings]).T
         self._spans = np.concatenate([ring.spans for ring in rings])
 
+    def close_to(self, ring: int) -> np.ndarray:
+        """(parts,) the ring's own part, and those that differ from it only in places or hardly."""
+        own = self.rings[ring]
+        others = [k for k, t in own.telling.items() if t.cells.any() or t.logits.min() < 0]
+        return np.isin(self.labels, [own.label, *others])
+
     def description(self, view: int) -> Description:
         return self._unpack(view)[0]
 
-    def compare(self, seen: Description, view: int) -> Comparison:
+    def compare(self, seen: Description, view: int, leniency: Leniency) -> Comparison:
         taught, varies = self._unpack(view)
         ring = int(np.searchsorted(self.first, view, "right")) - 1
         spacing = 2 * np.pi * len(self.poses.elevations) / len(self.rings[ring].angles)
-        leniency = _EXCUSED * varies.astype(np.float32)
-        if self._lenient:
-            leniency += SETTINGS.leniency * ~self._telling_cells(ring, view)
-        return compare(self.networks, seen, taught, leniency, spacing)
+        amount = leniency.always + leniency.per_radian * spacing
+        cells = _EXCUSED * varies + amount * ~self._telling_cells(ring, view)
+        return compare(self.networks, seen, taught, cells.astype(np.float32), spacing)
 
     def _telling_cells(self, ring: int, view: int) -> np.ndarray:
         cells = np.zeros(CELLS, bool)

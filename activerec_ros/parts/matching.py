@@ -10,16 +10,20 @@ from functools import cached_property
 import numpy as np
 
 from activerec_ros.parts.comparison import Comparison
-from activerec_ros.parts.library import Library
+from activerec_ros.parts.library import Leniency, Library
 from activerec_ros.parts.networks import Description
 from activerec_ros.parts.settings import SETTINGS
+
+_STRICT = Leniency()
 
 
 class Sight:
     """One picture, and all that has been worked out about it. Episodes may share it."""
 
-    def __init__(self, library: Library, description: Description) -> None:
-        self._library, self.description = library, description
+    def __init__(
+        self, library: Library, description: Description, leniency: Leniency = _STRICT
+    ) -> None:
+        self._library, self.description, self._leniency = library, description, leniency
         self._comparisons: dict[int, Comparison] = {}
 
     @cached_property
@@ -33,7 +37,9 @@ class Sight:
         found: list[Comparison] = []
         for view in references:
             if view not in self._comparisons:
-                self._comparisons[view] = self._library.compare(self.description, view)
+                self._comparisons[view] = self._library.compare(
+                    self.description, view, self._leniency
+                )
             found.append(self._comparisons[view])
             if found[-1].logit < SETTINGS.harmless:
                 break
@@ -88,9 +94,11 @@ class Matcher:
         # The nearest view counts too, so that one pose is cheaper than its neighbours.
         fit = 0.75 * similar.max(axis=-1) + 0.25 * similar[..., 0]
         own_best = fit.max(axis=(1, 2), keepdims=True)
-        # The light changes descriptors enough to confuse look-alikes, but not poses.
-        costs = _ramp(own_best - fit, *SETTINGS.pose_gap) + _ramp(
-            fit.max() - own_best, *SETTINGS.part_gap
+        costs = _ramp(own_best - fit, SETTINGS.slack)
+        # The light changes descriptors by more than look-alikes differ.
+        close = self._library.close_to(self._rings[own_best.argmax()])[self._parts, None, None]
+        costs += _ramp(
+            fit.max() - own_best, np.where(close, SETTINGS.lookalike_slack, SETTINGS.slack)
         )
         self.looks.append(Look(sight, reported, references, costs))
 
@@ -165,6 +173,6 @@ class Matcher:
         look.costs[row] += cost * np.isin(look.references[row], new)
 
 
-def _ramp(gap: np.ndarray, slack: float, slope: float) -> np.ndarray:
+def _ramp(gap: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
     """Within the slack, a small cost only orders the search."""
-    return slope * (0.05 * gap + (gap - slack).clip(0))
+    return SETTINGS.gap_cost * (0.05 * gap + (gap - slack).clip(0))

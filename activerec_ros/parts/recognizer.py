@@ -22,7 +22,7 @@ class Verifier:
         except (KeyError, zipfile.BadZipFile) as error:
             raise InputError(f"{bundle.folder / INDEX} is damaged ({error}): train again") from None
         packed = np.memmap(bundle.checked(FEATURES_FILE), np.uint8, "r")
-        self.library = Library(rings, packed, Networks(bundle.read), bundle.grid, lenient=True)
+        self.library = Library(rings, packed, Networks(bundle.read), bundle.grid)
         self._sides = Sides(bundle.grid)
         self._views_needed = self._sides.views_needed()
 

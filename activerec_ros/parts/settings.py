@@ -20,13 +20,15 @@ class Settings:
     """A view costs what each place's logit is above `harmless`, up to this in all."""
     leniency: float = 2.0
     """Taken off the logits, except where the part is known to differ from a look-alike."""
+    quick_leniency: float = 10.0
+    """Taken off as well in a quick episode, for each radian between taught views."""
     telling: float = 1.0
     """Taught views of two parts differ where their logit is higher."""
     outline_leniency: float = 3.0
     """Taken off where only one of two views shows the part: clutter is often mistaken for it."""
     usual_area: float = 0.16
     """Of the picture. A smaller part gets less of both leniencies."""
-    size_tolerance: float = 0.08
+    size_tolerance: float = 0.07
     """The share by which a part may look larger or smaller than taught, for a logit of zero."""
     hue_tolerance: float = 0.17
     """Likewise for a change of colour, as a distance between the logs of red, green and blue."""
@@ -34,11 +36,12 @@ class Settings:
     """Likewise for the brightness of the whole part."""
     slip_cost: float = 6.0
     """Of supposing that a move ended elsewhere than reported."""
-    pose_gap: tuple[float, float] = (0.03, 100.0)
-    """By how much in cosine a pose may be less similar than its ring's best; and what each unit
-    beyond that costs."""
-    part_gap: tuple[float, float] = (0.1, 30.0)
-    """Likewise for a ring, against the best one."""
+    slack: float = 0.03
+    """By how much in cosine a pose or a part may be less similar than the best one, at no cost."""
+    lookalike_slack: float = 0.15
+    """Likewise for a part that differs from the best one only in places."""
+    gap_cost: float = 80.0
+    """For each unit of cosine beyond that."""
     side_degrees: float = 45.0
     """A view shows the sides within this angle of it."""
     second_look_degrees: float = 50.0

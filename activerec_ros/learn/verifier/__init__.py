@@ -1,1 +1,1 @@
-"""Makes the two networks that `activerec_ros.parts` ships, from pictures that it generates."""
+"""Makes the networks that `activerec_ros.parts` ships, from pictures that it generates."""

@@ -26,14 +26,14 @@ def main() -> None:
     torch.set_num_threads(max(torch.get_num_threads() - 1, 1))  # one core renders
 
     finding, comparing = Finding(), Comparing()
-    render_stock(whole_pictures, work / "whole", round(1800 * scale))
+    render_stock(whole_pictures, work / "whole", round(3000 * scale))
     render_stock(windows, work / "windows", round(_FIRST_WINDOWS * scale))
-    arguments = windows, work / "windows", round(20_000 * scale)
+    arguments = windows, work / "windows", round(12_000 * scale)
     multiprocessing.get_context("spawn").Process(
         None, render_stock, args=arguments, daemon=True
     ).start()
-    pretrain(finding, work / "whole", work / "finding.pt", 8, 15 * 60 * scale)
-    pretrain(comparing, work / "windows", work / "comparing.pt", 16, 62 * 60 * scale)
+    pretrain(finding, work / "whole", work / "finding.pt", 8, 75 * 60 * scale)
+    pretrain(comparing, work / "windows", work / "comparing.pt", 16, 160 * 60 * scale)
     export(finding, comparing, work)
 
 

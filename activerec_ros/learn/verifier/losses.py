@@ -151,5 +151,5 @@ def _pairs(count: int) -> tuple[Tensor, Tensor]:
     index = torch.arange(count)
     steps = VARIANTS, 1 + VARIANTS * torch.randint(SHOTS // VARIANTS, (count,))
     own, other = (index - index % SHOTS + (index + step) % SHOTS for step in steps)
-    lone = index[::SHOTS][: 9 - 2 * count % 9]  # fills the last mosaic
+    lone = SHOTS * index[: 9 - 2 * count % 9] % count  # fills the last mosaic
     return torch.cat([index, index, lone]), torch.cat([own, other, (lone + SHOTS) % count])

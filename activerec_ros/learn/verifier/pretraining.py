@@ -32,7 +32,7 @@ def render_stock(render: Callable[[int], Rendered], folder: Path, groups: int) -
 
 def pretrain(lesson: nn.Module, stock: Path, weights: Path, batch: int, seconds: float) -> None:
     """`lesson` turns a batch into losses. An interrupted run goes on from its `weights`."""
-    lesson.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    lesson.to(memory_format=torch.channels_last)
     convolutions = [layer for layer in lesson.modules() if isinstance(layer, nn.Conv2d)]
     matrices: list[Any] = [c.weight for c in convolutions if c.bias is None and c.in_channels > 8]
     optimizer = MixedOptimizer(lesson, _ADAM_RATE, matrices, _MUON_RATE, 0.04, max_grad_norm=5)

@@ -117,7 +117,7 @@ def _shoot(
     far_shots: int,
 ) -> None:
     distance = 0.5 / np.tan(np.radians(log_uniform(rng, 13, 45)) / 2)
-    turn = np.radians(pick(rng, [2, 3, 3, 4, 5, 8, 11]))
+    turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 5, 8]))
     bumps, lamp_moves = rng.random() < 0.5, rng.random() < (0.6 if style == ON_TABLE else 0.35)
     wears = rng.random() < (0.1 if part.plump else 0.55 if style == ON_TABLE else 0.3)
     aim = [0, 0, part.height / 2] + rng.normal(0, 0.03, 3) * (style == ON_TABLE)
@@ -130,7 +130,7 @@ def _shoot(
         "tone": 1,
         "smudge_size": 1,
     }
-    cad_alone = style == ON_TABLE and not part.plump and rng.random() < 0.2
+    cad_alone = style == ON_TABLE and not part.plump and rng.random() < 0.12
     uncoloured = cad_alone or rng.random() < 0.7
     for number in range(SHOTS):
         shot: dict[str, Any] = common | {

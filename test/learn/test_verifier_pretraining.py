@@ -1,0 +1,56 @@
+"""The script that makes the verifier's networks."""
+
+import numpy as np
+import torch
+
+from activerec_ros.learn.verifier.alignment import align
+from activerec_ros.learn.verifier.export import export
+from activerec_ros.learn.verifier.losses import Comparing, Finding
+from activerec_ros.learn.verifier.networks import CHANNELS, coordinates
+from activerec_ros.learn.verifier.rendering import whole_pictures, windows
+from activerec_ros.parts.networks import Networks
+
+
+def batch_of(render):
+    groups = [render(seed) for seed in range(3)]
+    return {key: torch.from_numpy(np.concatenate([g[key] for g in groups])) for key in groups[0]}
+
+
+def test_alignment_follows_the_part_and_not_a_feature_that_has_moved():
+    def drawing(shift, spot):
+        features = torch.zeros(1, CHANNELS, 56, 56)
+        features[0, :5, 12:44, 10 + shift : 42 + shift] = 1
+        features[0, 1:5, 13:43, 11 + shift : 41 + shift] = 0
+        features[0, 1:5, 27:29, spot + shift : spot + shift + 2] = 1
+        return features
+
+    flow = 28 * (align(drawing(0, 22), drawing(3, 28)) - coordinates(56))
+    assert np.allclose(flow[0, :, 28, [10, 23, 41]], [[3], [0]], atol=0.7)
+
+
+def test_the_networks_learn_from_rendered_scenes_and_run_once_exported(tmp_path):
+    torch.manual_seed(0)
+    finding, comparing = Finding(), Comparing()
+    for objective, batch in [(finding, batch_of(whole_pictures)), (comparing, batch_of(windows))]:
+        optimizer, totals = torch.optim.Adam(objective.parameters(), 2e-3), []
+        for _ in range(12):
+            total = sum(loss for name, loss in objective(batch).items() if name[0] != "%")
+            optimizer.zero_grad()
+            total.backward()
+            optimizer.step()
+            totals.append(total.item())
+        assert totals[-1] < 0.85 * totals[0]
+
+    export(finding, comparing, tmp_path)
+    networks = Networks(lambda name: (tmp_path / name).read_bytes())
+    picture = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+    picture[60:160, 60:160] = 30
+    seen = networks.describe(picture)
+    with torch.no_grad():
+        small = torch.nn.functional.avg_pool2d(
+            torch.tensor(picture).permute(2, 0, 1)[None].float(), 2
+        )
+        mask = finding.segmenter(small)[0][0, 0].sigmoid()
+    assert np.allclose(seen.features[0] / 16, mask, atol=0.04)
+    _, x, y = networks.differences(seen, seen)
+    assert np.allclose([y, x], np.indices((28, 28)), atol=0.5)
