@@ -29,6 +29,8 @@ from activerec_ros.data.store import ViewStore
 from activerec_ros.data.workers import Workers
 
 Import = Callable[[], object]
+PLACEMENTS = 2
+"""Few, so that drawing does not hide the time to read a file."""
 
 
 class OwnProcess(Workers):
@@ -50,7 +52,9 @@ def meshes(source: Path, out: Destination, count=1, faces=20_000, suffix="stl") 
     ring = trimesh.creation.torus(30, 10, major_sections=faces // 200, minor_sections=100)
     ring.export(source / f"0.{suffix}")
     copies(source / f"0.{suffix}", count)
-    return partial(import_meshes, source, out, RenderSettings(load_rig("turntable"), 64, 20))
+    return partial(
+        import_meshes, source, out, RenderSettings(load_rig("turntable"), 64, PLACEMENTS)
+    )
 
 
 def photos(source: Path, out: Destination, shoots=4, width=320, stops=36, deep=False) -> Import:
@@ -70,7 +74,9 @@ def photos(source: Path, out: Destination, shoots=4, width=320, stops=36, deep=F
 def panoramas(source: Path, out: Destination, count=1, width=2048) -> Import:
     cv2.imwrite(str(source / "0.jpg"), picture(width, width // 2))
     copies(source / "0.jpg", count)
-    return partial(import_panoramas, source, out, PanoramaSettings(load_rig("panorama")))
+    return partial(
+        import_panoramas, source, out, PanoramaSettings(load_rig("panorama"), placements=PLACEMENTS)
+    )
 
 
 def features(source: Path, out: Destination, count: int) -> Import:
@@ -91,7 +97,11 @@ CASES = {
         for suffix in ("stl", "obj", "ply", "glb", "dae", "3mf")
     },
     "photo-shoots": (photos, "shoots", 8),
-    "photo-pixels": (lambda *to, area: photos(*to, 2, int((area * 4 / 3) ** 0.5)), "area", 10**6),
+    "photo-pixels": (
+        lambda *to, area: photos(*to, 1, int((area * 4 / 3) ** 0.5)),
+        "area",
+        1_200_000,
+    ),
     "deep-photo-shoots": (partial(photos, deep=True), "shoots", 8),
     "panoramas": (panoramas, "count", 1),
     "panorama-pixels": (
