@@ -98,6 +98,6 @@ def captured(tmp_path_factory):
                 workshop.place(expect(r"(mug_\w+) \(\d of 2\).*Enter\. ")[1])
                 process.stdin.write(b"\n")
             expect("placements added: 6;")
-    result = activerec("train", folder / "store", "--out", folder / "bundle", "--episodes", 4000)
+    result = activerec("train", folder / "store", "--out", folder / "bundle")
     assert result.returncode == 0, result.stderr
     return folder

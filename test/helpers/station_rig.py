@@ -12,7 +12,6 @@ import numpy as np
 from deployment import Workshop, conversation
 from rigs import turntable, until
 
-from activerec_ros.core.placement import Placement
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.data.capture import captured, open_for_capture
 from activerec_ros.data.circuit import Photographs
@@ -26,19 +25,13 @@ _NOISE = np.random.default_rng(0)  # no two placements in a test run have the sa
 
 
 class Jig(Workshop):
-    """Its parts differ plainly, and a taught one looks just as it was taught, one stop further on
-    each time. So the station's tests ask nothing hard of the verifier."""
+    """Its parts differ plainly in shape."""
 
     def __init__(self, folder):
         super().__init__(folder)
         write_demo_parts(folder / "demo")
-        names, self._placed = (CONNECTOR, MUG, UNTAUGHT), 0
+        names = CONNECTOR, MUG, UNTAUGHT
         self.meshes = {name: load_mesh(folder / "demo" / name / f"{name}.ply") for name in names}
-
-    def place(self, name):
-        self._placed += 1
-        placement = Placement(yaw=self._placed * np.pi / 4, light=(0, 0, 0.5))
-        self.put_down(self.meshes.get(name), placement)
 
 
 class Station(ExitStack):

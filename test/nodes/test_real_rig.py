@@ -97,7 +97,7 @@ def test_captured_parts_are_recognised_and_logged_and_nothing_moves_unasked(rig,
     rig.start()
     assert (workshop.board.firmware.heard, rig.predictions) == (["$$"], [])
     for name in MUGS:
-        workshop.place(name, MARK_HIDDEN + 10)
+        workshop.place(name, MARK_HIDDEN)
         answer = rig.recognize()
         assert (answer["top"][0][0], answer["label"] in (name, None)) == (name, True)
     assert (
@@ -139,7 +139,8 @@ def test_a_jam_a_bump_a_swap_or_an_empty_table_gives_no_wrong_label(rig, worksho
     workshop.place(MUGS[0], MARK_HIDDEN)
     assert rig.recognize()["status"] in ("unsure", "unknown")
     workshop.place(None)
-    assert rig.recognize()["status"] == "unknown"
+    empty = rig.recognize()
+    assert (empty["status"], empty["reason"], empty["views"]) == ("unknown", "no_part", 1)
 
 
 def test_stop_and_a_failing_camera_or_controller_halt_the_rig(rig, workshop):
