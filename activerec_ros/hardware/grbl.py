@@ -159,15 +159,19 @@ class Grbl(SerialDriver):
         self._send("$H" if self.settings.homing == "switches" else "$X", *self._hold())
 
     def _stop(self) -> bool:
-        self._write(_RESET if self._homing else _CANCEL_JOG)
+        self._interrupt(by_reset=self._homing)
         if self._awaited and not self._homing:  # a jog still on the wire would escape the cancel
             self._finish(
                 self._until(lambda: not (self._awaited and self._connected), SILENCE_SECONDS / 2)
             )
             # One that waits behind a hold would run when somebody resumes.
-            self._write(_RESET if self._awaited else _CANCEL_JOG)
+            self._interrupt(by_reset=self._awaited is not None)
         self._arrival, self._state = None, "Jog"
         return self._awaited is None
+
+    def _interrupt(self, by_reset: bool) -> None:
+        self._halted_by_reset |= by_reset
+        self._write(_RESET if by_reset else _CANCEL_JOG)
 
     def _hold(self) -> list[str]:
         if self._firmware.get("$1", _ALWAYS_HOLD) == _ALWAYS_HOLD:  # FluidNC has no $1

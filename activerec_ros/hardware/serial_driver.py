@@ -186,7 +186,7 @@ class SerialDriver(Driver):
         self._unread = b""
         self._commands: deque[str] = deque()
         self._awaited: str | None = None
-        self._connected = self._greeted = self._cut_off = False
+        self._connected = self._greeted = self._cut_off = self._halted_by_reset = False
         self._deadline = np.inf
 
     def _reconnect(self) -> None:
@@ -249,7 +249,9 @@ class SerialDriver(Driver):
                 self.units = np.array([reply.values.get(axis.letter, np.nan) for axis in self.axes])
             elif reply.kind == "reset":
                 self._greeted = True
-                if self._connected:
+                if self._halted_by_reset:  # the board has dropped the line that it was working on
+                    self._halted_by_reset, self._awaited = False, None
+                elif self._connected:
                     raise self._fault(
                         "the controller restarted and lost its position: home the rig"
                     )

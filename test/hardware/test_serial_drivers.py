@@ -179,9 +179,9 @@ def test_a_halt_ends_the_search_for_a_switch(connect, driver):
     controller.home()
     until(lambda: controller.poll() is None and steppers.moving)
     controller.halt()
-    until(lambda: not steppers.moving)
+    until(lambda: controller.poll() is None and not (controller.braking or steppers.moving))
     assert steppers.actual[0] > 100
-    assert not controller.halt_failure
+    assert (controller.halt_failure, controller.reading.positions) == ("", None)
 
 
 def test_a_slow_search_for_a_switch_is_waited_for(connect, monkeypatch):

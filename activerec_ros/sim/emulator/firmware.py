@@ -165,7 +165,7 @@ class GrblHal(Firmware):
             self.hold() if byte == ord("!") else self.resume()
         elif byte == 0x18:
             if self.steppers.moving:
-                self.alarm(3)
+                self.alarm(6 if self._homing else 3)
             self._greet()
         return byte in b"?!~\x85\x18"
 
