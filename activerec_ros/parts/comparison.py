@@ -49,13 +49,11 @@ def compare(
     if taught.colours.any():
         recoloured = _recoloured(seen.colours, aligned(taught.colours), inside)
         logits = np.maximum(logits, _SLOPE * (recoloured * (inside > 0.5) - 1))
-    leniency = aligned(leniency)
+    leniency, zoom = aligned(leniency), taught.window[2] / seen.window[2]
     # A thin part seen edge-on changes its width quickly, so one view is never enough.
-    resized = _SLOPE * (_resized(y, x, inside, spacing) - 1)
+    resized = _SLOPE * (_resized(zoom * y, zoom * x, inside, spacing) - 1)
     resized = (resized - leniency).clip(max=SETTINGS.certain - 1)
-    leniency = leniency + SETTINGS.outline_leniency * (1 - inside)
-    # All of a small part's features are small, and so are its scratches.
-    logits = logits - leniency * min(taught.area / SETTINGS.usual_area, 1)
+    logits = logits - leniency - SETTINGS.outline_leniency * (1 - inside)
     return Comparison(np.where(inside > 0.5, np.maximum(logits, resized), logits))
 
 

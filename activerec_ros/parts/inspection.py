@@ -67,10 +67,12 @@ class Inspection:
         compared = (self._matcher.comparisons(match) for match in self._matches)
         if not (found := next((found for found in compared if any(found)), None)):
             return None
-        pairs = [(picture, c) for picture, c in zip(self._pictures, found, strict=True) if c]
-        picture, comparison = max(pairs, key=lambda pair: pair[1].logit)
-        logits = cv2.resize(comparison.difference, picture.shape[:2])
-        return Difference(picture, 0.5 + 0.5 * np.tanh((logits - SETTINGS.doubt) / 2))
+        worst = np.argmax([comparison.logit if comparison else -np.inf for comparison in found])
+        picture, comparison = self._pictures[worst], found[worst]
+        assert comparison
+        heat = 0.5 + 0.5 * np.tanh((comparison.difference - SETTINGS.doubt) / 2)
+        seen = self._matcher.looks[worst].sight.description
+        return Difference(picture, seen.in_picture(heat, len(picture)))
 
     def _decide(self, evidence: Evidence) -> Ending:
         """While looking, the reason is what still stands in the way of a label."""
@@ -82,7 +84,8 @@ class Inspection:
         if self._unsettled >= SETTINGS.searching_views or (
             evidence.differs and not self._unsettled
         ):
-            return ("unsure", "blocked") if any(recent) else ("unknown", "differs")
+            mostly_blocked = 2 * sum(recent) > len(recent)
+            return ("unsure", "blocked") if mostly_blocked else ("unknown", "differs")
         if self._unsettled or evidence.open_doubts.any():
             return "looking", "differs"
         if evidence.rivals:
@@ -98,7 +101,12 @@ class Inspection:
         gains = self._sides.gains(evidence.unseen, here) * (0.15 if self._quick else 0.5)
         if not self._quick:
             telling = np.maximum(telling, evidence.unchecked_features())
-        return gains + telling + evidence.second_looks() + 0.01 * evidence.fresh
+        gains += telling + evidence.second_looks() + 0.01 * evidence.fresh
+        for look in self._matcher.looks:  # another view may well be clear
+            gains[(self._library.poses.of_views == look.reported).all(axis=1)] *= (
+                0.3 if look.blocked else 1
+            )
+        return gains
 
 
 def _has_changed(before: Look, after: Look) -> bool:

@@ -17,7 +17,12 @@ INDEX, FEATURES_FILE = "index.npz", "features.bin"
 
 
 _PACKED = np.dtype(
-    [("features", "i1", FEATURES), ("colours", "u1", (*CELLS, 3)), ("varies", "?", CELLS)]
+    [
+        ("features", "i1", FEATURES),
+        ("colours", "u1", (*CELLS, 3)),
+        ("window", "<f4", 3),
+        ("varies", "?", CELLS),
+    ]
 )
 _EXCUSED = 100
 
@@ -58,7 +63,7 @@ class Ring:
 
 def pack(description: Description, varies: np.ndarray) -> bytes:
     """`varies` has CELLS, and is true where no difference counts."""
-    arrays = description.features, description.colours, varies
+    arrays = description.features, description.colours, description.window, varies
     return zlib.compress(b"".join(array.tobytes() for array in arrays), 1)
 
 
@@ -109,7 +114,8 @@ class Library:
     def _unpack(self, view: int) -> tuple[Description, np.ndarray]:
         start, end = self._spans[view]
         (row,) = np.frombuffer(zlib.decompress(self.packed[start:end]), _PACKED)
-        return Description(row["features"], self.descriptors[view], row["colours"]), row["varies"]
+        arrays = row["features"], self.descriptors[view], row["colours"], row["window"]
+        return Description(*arrays), row["varies"]
 
 
 _ARRAYS = [f.name for f in fields(Ring) if f.type is np.ndarray]

@@ -26,8 +26,6 @@ class Settings:
     """Taught views of two parts differ where their logit is higher."""
     outline_leniency: float = 3.0
     """Taken off where only one of two views shows the part: clutter is often mistaken for it."""
-    usual_area: float = 0.16
-    """Of the picture. A smaller part gets less of both leniencies."""
     size_tolerance: float = 0.07
     """The share by which a part may look larger or smaller than taught, for a logit of zero."""
     hue_tolerance: float = 0.17
@@ -55,6 +53,8 @@ class Settings:
     lookalikes: int = 6
     lookalike_gap: float = 0.25
     """Teaching compares each placement with so many similar parts, up to this gap in cosine."""
+    all_over: float = 0.1
+    """Of a part; two that differ in more of it, from most sides, are no look-alikes after all."""
     smallest_area: float = 0.004
     """Of the picture; with less of a part in it, the table is empty."""
     blocked_area: float = 0.015

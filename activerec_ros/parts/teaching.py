@@ -110,7 +110,7 @@ def _learn_variation(ring: _Views, others: list[Library]) -> None:
         sights = [Sight(library, description) for description in ring.described]
         _, differences = _match(library, np.array([0]), ring.angles, sights)
         changed = [difference > SETTINGS.telling for difference in differences]
-        if np.mean(changed) < SETTINGS.varying_share * np.mean([d.area for d in ring.described]):
+        if np.mean(changed) < SETTINGS.varying_share * np.mean([d.mask for d in ring.described]):
             for varies, cells in zip(ring.varies, changed, strict=True):
                 varies |= cv2.dilate(cells.astype(np.uint8), np.ones((3, 3))) > 0
 
@@ -152,23 +152,17 @@ def with_telling_views(library: Library, number: int) -> Ring:
     chosen = _spread_out(ring.angles)
     described = [library.description(library.first[number] + n) for n in range(len(ring.angles))]
     sights = [Sight(library, described[view]) for view in chosen]
+    areas = np.array([description.mask.mean() + 1e-6 for description in described])
     centres = np.array([_centre(description) for description in described])
     for label in [label for label in labels if label not in telling]:
         rings = np.flatnonzero(library.parts == library.labels.index(label))
         for step in (max(len(chosen) // _FIRST_COMPARED, 1), 1):
             views = chosen[::step]
             _, differences = _match(library, rings, ring.angles[views], sights[::step], yaws=1)
-            logits, cells = (
-                np.max(differences, axis=(1, 2)),
-                np.array(differences) > SETTINGS.telling,
-            )
-            if (
-                np.median(cells.mean(axis=(1, 2)) / ring.measures[views, 0])
-                > SETTINGS.varying_share / 2
-            ):
-                cells[:] = (
-                    False  # it differs all over, so any view will do, and no place is special
-                )
+            logits = np.max(differences, axis=(1, 2))
+            cells = np.array(differences) > SETTINGS.telling
+            if np.median(cells.mean(axis=(1, 2)) / areas[views]) > SETTINGS.all_over:
+                cells[:] = False  # any view will do, and no place is special
                 break
         nearest = apart[:, views].argsort(axis=1)[:, :2]
         moved = [

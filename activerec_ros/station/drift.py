@@ -202,11 +202,11 @@ def _pattern(picture: np.ndarray) -> np.ndarray:
 
 def _mask(part: Description) -> np.ndarray:
     """With a margin."""
-    mask = cv2.resize((part.features[0] > 4).astype(np.uint8), (SIZE, SIZE))
+    mask = (part.in_picture(part.mask, SIZE) > 0.25).astype(np.uint8)
     return cv2.dilate(mask, np.ones((5, 5))) > 0
 
 
 def _centre(part: Description) -> np.ndarray:
     """Across and down, as shares of the picture."""
-    mask = part.features[0].astype(float) + 1e-6
+    mask = part.in_picture(part.mask, SIZE) + 1e-6
     return np.average(np.indices(mask.shape)[::-1], (1, 2), np.stack([mask, mask])) / len(mask)

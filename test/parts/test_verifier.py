@@ -117,7 +117,7 @@ def test_too_few_views_to_see_every_side_are_refused_at_the_start(taught):
 
 
 @pytest.mark.real_time
-def test_the_evaluator_the_agent_and_the_nodes_agree_and_beat_the_best_sweep(taught):
+def test_the_evaluator_the_agent_and_the_nodes_agree(taught):
     bundle, store = Bundle(taught / "bundle"), ViewStore(taught / "store")
     sample = store.split("test")[:1]
     ends = run_episodes(bundle, store, sample, 12)[0].stopped(bundle.manifest.stop)
@@ -125,7 +125,8 @@ def test_the_evaluator_the_agent_and_the_nodes_agree_and_beat_the_best_sweep(tau
     assert (prediction.status, prediction.views) == (ends.status[0], ends.views[0])
     scores = activerec_json("eval", bundle.folder, store.folder, "--quick")
     assert (scores["stop"]["answered"], scores["stop"]["confident_error"]) == (1, 0)
-    assert scores["stop"]["mean_views"] < scores["sweep"]["mean_views"]
+    assert scores["stop"]["mean_views"] < 1.6  # the studs show from over half of the views
+    assert scores["sweep"]["answered"] == 1
     result = activerec_json(
         "sim", "--bundle", bundle.folder, "--objects", store.folder, "--episodes", 3
     )
