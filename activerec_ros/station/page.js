@@ -45,10 +45,10 @@ async function act(path, body, timeout = 3 * TIMEOUT_MS) {
   try {
     const reply = await request("POST", path, body, timeout);
     if (reply?.detail) notify(reply.detail);
-    return true;
+    return reply ?? {};
   } catch (error) {
     notify(error.message);
-    return false;
+    return null;
   }
 }
 
@@ -107,7 +107,7 @@ function showTeaching({ teaching, cannot_teach, undo }) {
 }
 
 function showParts(parts) {
-  const expected = byId("expect").value, option = (value, text = value) => element("option", { value }, text);
+  const expected = sessionStorage.expected ?? "", option = (value, text = value) => element("option", { value }, text);
   // A retired part stays chosen, and is refused, since "any" would let every part pass.
   const choices = new Set([...parts, expected].filter(Boolean));
   byId("expect").replaceChildren(option("", "any"), ...[...choices].map((part) => option(part)));
@@ -190,8 +190,8 @@ onSubmit(byId("call"), async () => {
   const serial = byId("serial").value;
   byId("start").disabled = true;
   byId("serial").value = "";
-  const answered = await act("identify", { expect: byId("expect").value || null, serial: serial || null }, 0);
-  if (!answered) byId("serial").value ||= serial;
+  const result = await act("identify", { expect: byId("expect").value || null, serial: serial || null }, 0);
+  if (!result || result.status === "fault") byId("serial").value ||= serial; // it will be tried again
 });
 onSubmit(byId("teach"), async () => {
   if (await act("teach", { label: byId("name").value })) byId("name").value = "";
@@ -204,6 +204,7 @@ onSubmit(correction, async () => {
 document.addEventListener("click", ({ target }) => {
   if (!correction.parentElement?.contains(target)) correction.hidden = true;
 });
+byId("expect").onchange = ({ target }) => (sessionStorage.expected = target.value); // it outlasts a reload
 for (const id of ["stop", "home", "done", "undo"]) byId(id).onclick = () => act(id);
 for (const id of ["yes", "no"]) {
   // The second tap of a double tap must not answer the question that follows.
