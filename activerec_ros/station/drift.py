@@ -28,7 +28,7 @@ _BLOCKED = "something blocks the view: take it away"
 
 
 class DriftGauge:
-    """The backdrop tells most. Where it is blank, a part on the table has to."""
+    """The backdrop tells most. Where it is blank, a taught part on the table has to."""
 
     def __init__(self, bundle: Bundle) -> None:
         verifier = bundle.recognizer
@@ -47,8 +47,10 @@ class DriftGauge:
         if seen.max() < _BLACK < self._backdrop.max():
             return {"light": "the picture is black: switch the lamp on, or uncover the lens"}
         part = library.networks.describe(picture)
-        similar = np.argsort(-(library.descriptors @ part.descriptor))[:6]
+        cosines = library.descriptors @ part.descriptor
+        similar = np.argsort(-cosines)[:6]
         whole = part.area > library.area.min() / 2
+        known = whole and cosines.max() > 1 - SETTINGS.lookalike_gap
         moved = self._backdrop_shift(seen)
         if moved:  # so the backdrop cannot be compared place by place
             return {"camera": moved, "blocked": ""} | self._focus(picture, whole)
@@ -57,13 +59,13 @@ class DriftGauge:
             found["blocked"] = _BLOCKED
         if found["blocked"]:
             return {"blocked": _BLOCKED}
-        if whole and "light" not in found:
+        if known and "light" not in found:
             taught = library.brightness[similar] + 1
             gain = part.brightness / np.clip(part.brightness, taught.min(), taught.max())
             found["light"] = _light("part", gain, _PART_GAIN)
         if moved is not None:
             found["camera"] = ""
-        elif whole:
+        elif known:
             found["camera"] = self._part_shift(part, similar)
         return found | self._focus(picture, whole)
 

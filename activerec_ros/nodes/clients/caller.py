@@ -15,6 +15,8 @@ from activerec_ros.nodes.runtime.calls import SERVICE, Call, read_response, requ
 from activerec_ros.station.messages import Progress, Refused, Request, Result, result_of
 
 _REPLY_SECONDS = 5.0
+_VIEW_SECONDS = 15.0
+"""A rig that is judging a view replies only after it, which a slow computer may take long over."""
 _SIMULATOR_SECONDS = 30.0
 
 
@@ -67,7 +69,9 @@ class Caller:
         try:
             self._begin(request, episode)
             while True:
-                progress = Progress(**self.call("progress", episode=episode, views=views))
+                news = request_for("progress", episode=episode, views=views)
+                reply = wait_for_reply(self._service, news, _VIEW_SECONDS)
+                progress = Progress(**read_response(reply))
                 if progress.record:
                     return result_of(progress.record)
                 if progress.views != views:
