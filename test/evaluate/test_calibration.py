@@ -13,7 +13,11 @@ def calibrated(confidence, wrong, rate=0.05):
     units = np.arange(len(wrong)).repeat(STARTS)
     zeros = np.zeros((len(units), 1))
     episodes = Episodes(
-        units, wrong[units, None].astype(int), confidence[units, None], *[zeros] * 3
+        units,
+        wrong[units, None].astype(int),
+        confidence[units, None],
+        *[zeros] * 3,
+        gate=zeros == 0,
     )
     return calibrate(
         StopRule(max_views=1, error_rate=rate), episodes, np.zeros(len(units), int), units

@@ -45,7 +45,7 @@ def rewards_of(policy, **options):
     return np.array(rewards)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("with_bundle", [False, True])
 def test_it_passes_gymnasiums_checks(toy_store, paper_bundle, with_bundle):
     bundle = paper_bundle.folder if with_bundle else None

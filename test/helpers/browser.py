@@ -17,6 +17,7 @@ def open_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
         page, requests, errors = browser.new_page(), [], []
+        page.set_default_timeout(120_000)  # the other group of tests may have the cores
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", errors.append)
         yield page, requests, errors
