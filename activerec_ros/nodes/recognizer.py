@@ -166,7 +166,8 @@ class Recognizer(LoopNode):
         """Once a view and its image are both here, whichever came first."""
         for image in self._images:
             if self._view and nanoseconds(image) == self._view.nanoseconds:
-                self._logic.on_view(self._view, partial(to_array, image))
+                with self._health.long_job(self.setting("timeout")):  # as on a slow computer
+                    self._logic.on_view(self._view, partial(to_array, image))
 
     def _watch(self) -> None:
         controller = self._liveness.latest.get("controller")

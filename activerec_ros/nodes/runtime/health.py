@@ -1,7 +1,12 @@
 """Publishes a node's `/diagnostics`, and the heartbeats that `liveness` watches."""
 
 import os
+import threading
+import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -22,13 +27,27 @@ class HealthReporter:
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         node.every(1.0, self.publish_diagnostics)
         if name in RIG_NODES:
-            send, instance = node.sender("loop/heartbeat"), uuid.uuid4().hex[:8]
-            node.every(
-                HEARTBEAT_SECONDS,
-                lambda: send(
-                    Heartbeat(node=name, instance=instance, busy=node.busy, problem=node.problem)
-                ),
-            )
+            self._send, instance = node.sender("loop/heartbeat"), uuid.uuid4().hex[:8]
+            self._heartbeat = partial(Heartbeat, node=name, instance=instance)
+            node.every(HEARTBEAT_SECONDS, self._beat)
+
+    @contextmanager
+    def long_job(self, most_seconds: float) -> Iterator[None]:
+        """It holds up the node's timers, so a thread beats for them. A longer one has hung."""
+        done, end = threading.Event(), time.monotonic() + most_seconds
+
+        def beat() -> None:
+            while not done.wait(HEARTBEAT_SECONDS) and time.monotonic() < end:
+                self._beat()
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _beat(self) -> None:
+        self._send(self._heartbeat(busy=self._node.busy, problem=self._node.problem))
 
     def publish_diagnostics(self) -> None:
         problem, warning = self._node.problem, self._node.warning
