@@ -1,4 +1,4 @@
-"""Files of format version 1 keep opening, and no file can reach outside its folder.
+"""Files of each released format keep opening, and no file can reach outside its folder.
 
 The fixtures are never written again: a later version gets fixtures of its own.
 """
@@ -7,10 +7,12 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import pytest
 from commands import activerec
+from machined import play
 
 from activerec_ros import Agent
 from activerec_ros.core.bundle import Bundle, checksum
@@ -42,6 +44,18 @@ def test_a_bundle_of_version_1_gives_the_same_answers():
         assert (prediction.label, prediction.views) == (label, views)
         assert prediction.confidence == pytest.approx(confidence, abs=1e-3)
     assert evaluate(agent.bundle, store)["accuracy"] == pytest.approx(EXPECTED["accuracy"])
+
+
+def test_a_verifier_of_version_2_gives_the_same_answers():
+    folder = VERSION_1.with_name("version_2")
+    placements = cv2.imread(str(folder / "placements.jpg")).reshape(3, 112, 12, 112, 3)
+    agent = Agent.load(folder / "bundle")
+    ends = [play(agent, lambda _, view, row=row: row[:, view]) for row in placements]
+    assert [(end.label, end.reason) for end in ends] == [
+        ("two", None),
+        ("three", None),
+        (None, "differs"),
+    ]
 
 
 def replace_graph(bundle, content):
