@@ -67,8 +67,8 @@ def test_renders_for_a_real_camera_are_few_and_fine_and_fit_it(tmp_path, caplog)
     source = write_balls(tmp_path / "in", {"metres.glb": 0.02, "millimetres.glb": 20})
     import_meshes(source, Destination(tmp_path / "out"), RenderSettings(rig))
     blocks = ViewStore(tmp_path / "out").blocks
-    assert blocks.shape == (2 * 12, 1, 224, 224, 3)
-    assert np.abs(blocks[0].astype(int) - blocks[12]).mean() < 0.1
+    assert blocks.shape == (2 * 16, 1, 224, 224, 3)
+    assert np.abs(blocks[0].astype(int) - blocks[16]).mean() < 0.1
     assert "millimetres.glb fits the camera only in mm" in caplog.text
 
 
