@@ -13,6 +13,8 @@ settings.load_profile("seeded")
 os.environ.update(network_environment("local"))
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)  # away from anything else that is running
 os.environ["OMP_NUM_THREADS"] = "1"  # torch's threads slow sharply when they share cores
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 2_000_000:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "2000000"  # httpcore2 2.19 overflows on a longer wait
 _COMPUTING_FOLDERS = {"core", "data", "evaluate", "gym", "learn", "parts", "report", "sim"}
 _REAL_TIME_FIXTURES = {"probe", "workshop", "captured"}
 _COMPUTING_NICENESS = 10
