@@ -45,11 +45,9 @@ def test_the_simulated_arm_recognises_parts_by_its_safe_moves(tmp_path):
     assert learned >= sweep > 1 / 3
     options = "--objects", parts, "--episodes", 12, "--motor-failure", 0.2
     result = activerec_json("sim", "--bundle", bundle, *options)
-    assert (result["finished"], result["mean_views"] > 1, result["accuracy"] > 0.8) == (
-        12,
-        True,
-        True,
-    )
+    assert (result["finished"], result["wrong"]) == (12, 0)
+    assert result["answered"] > 0.6
+    assert result["mean_views"] > 1
 
 
 def test_the_emulator_writes_a_rig_file_that_works_and_replaces_no_other(tmp_path):
