@@ -14,7 +14,8 @@ from activerec_ros.hardware.motion_controller import reaches
 
 _STEP_DEGREES = 10
 _SECONDS_PER_ELEVATION, _MOST_SECONDS = 30, 90
-_PARKING_SECONDS = 2
+_CLOSING_SECONDS = 3
+"""For the last stop, for parking the table and for storing the pictures."""
 Angles = tuple[float, float]
 
 
@@ -69,7 +70,7 @@ class Circuit:
     def __init__(self, grid: ViewGrid, seconds: float | None = None) -> None:
         if seconds is None:
             seconds = min(_SECONDS_PER_ELEVATION * len(grid.rig.views.elevations), _MOST_SECONDS)
-        self._grid, self._deadline = grid, time.monotonic() + seconds - _PARKING_SECONDS
+        self._grid, self._deadline = grid, time.monotonic() + seconds - _CLOSING_SECONDS
         azimuths, self.missed = grid.rig.views.azimuths, 0
         self._turns: list[float] = []
         """Degrees past each stop."""
