@@ -36,7 +36,8 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     """Computing yields the cores to the other group, whose tests have deadlines."""
-    if item.nodeid.endswith("@computing"):
+    side_by_side = getattr(item.config.option, "loadgroup", False)
+    if side_by_side and item.get_closest_marker("xdist_group").args == ("computing",):
         os.nice(max(_COMPUTING_NICENESS - os.nice(0), 0))
 
 
