@@ -115,11 +115,11 @@ class Sections:
         """Paints a dark spot on the first set's parts, in the three views round one side."""
         bundle = self.bench.bundle(self._photographs("teach"))
         agent, store = Agent.load(bundle.folder), self._photographs(self._sets()[0])
-        for width in (4, 6, 8, 10, 14):
+        for width in (0, 3, 5, 7):
             named = []
             for sample in store.split("test")[::3]:
                 pictures = np.array(store.pictures(sample, np.arange(store.grid.views)))
-                for view in (-1, 0, 1):
+                for view in (-1, 0, 1) if width else ():
                     middle = len(pictures[view]) // 2
                     cv2.circle(
                         pictures[view], (middle - 12 * view, middle), width // 2, (15, 15, 15), -1
