@@ -107,9 +107,14 @@ class Evidence:
         return np.mean(wanted, axis=0) if wanted else np.zeros(len(seen))
 
     def light_has_changed(self) -> bool:
-        seen = np.mean([look.sight.description.brightness for look in self._matcher.looks])
-        taught = self._library.brightness[self._matcher.references(self._best)].mean()
-        return bool(taught and abs(np.log((seen + 1) / taught)) > np.log(SETTINGS.brightness_ratio))
+        """Only a part that resembles a taught one says anything about the light."""
+        sights, views = [k.sight for k in self._matcher.looks], self._matcher.references(self._best)
+        similar = np.mean([s.similarity[view] for s, view in zip(sights, views, strict=True)])
+        seen = np.mean([sight.description.brightness for sight in sights])
+        taught = self._library.brightness[views].mean()
+        if not taught or similar < 1 - SETTINGS.lookalike_gap:
+            return False
+        return bool(abs(np.log((seen + 1) / taught)) > np.log(SETTINGS.brightness_ratio))
 
     def _telling(self, match: Match, label: str) -> np.ndarray | None:
         """(V,) if the match is right: the logit of a difference from that other part."""

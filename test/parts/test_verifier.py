@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import trimesh
 from commands import activerec, activerec_json
 from machined import BLUE, GRID, RED, SIZE, block, capture, photograph, play
 
@@ -69,6 +70,12 @@ def test_what_was_not_taught_gets_no_label(taught, shown, mesh):
     prediction = answer(taught / "bundle", shown(mesh))
     assert (prediction.status, prediction.label) == ("unknown", None)
     assert prediction.reason in ("differs", "lighting")
+
+
+def test_dim_light_is_blamed_only_for_a_part_that_resembles_a_taught_one(taught, shown):
+    known, stranger = (shown(mesh) // 4 for mesh in (block(), trimesh.creation.cone(12, 70)))
+    assert answer(taught / "bundle", known).reason == "lighting"
+    assert answer(taught / "bundle", stranger).reason == "differs"
 
 
 def test_the_difference_is_marked_where_it_is(taught, shown):
