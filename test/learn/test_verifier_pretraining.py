@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from activerec_ros.core.graphs import Graph
 from activerec_ros.learn.verifier.alignment import align
 from activerec_ros.learn.verifier.export import export
 from activerec_ros.learn.verifier.losses import Comparing, Finding
@@ -46,11 +47,12 @@ def test_the_networks_learn_from_rendered_scenes_and_run_once_exported(tmp_path)
     picture = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
     picture[60:160, 60:160] = 30
     seen = networks.describe(picture)
+    features, _, _ = Graph("describe", (tmp_path / "describe.onnx").read_bytes(), 1).run(picture)
     with torch.no_grad():
         small = torch.nn.functional.avg_pool2d(
             torch.tensor(picture).permute(2, 0, 1)[None].float(), 2
         )
         mask = finding.segmenter(small)[0][0, 0].sigmoid()
-    assert np.allclose(seen.features[0] / 16, mask, atol=0.04)
+    assert np.allclose(features[0] / 16, mask, atol=0.04)
     _, x, y = networks.differences(seen, seen)
     assert np.allclose([y, x], np.indices((28, 28)), atol=0.5)
