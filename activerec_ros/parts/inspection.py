@@ -102,10 +102,9 @@ class Inspection:
         if not self._quick:
             telling = np.maximum(telling, evidence.unchecked_features())
         gains += telling + evidence.second_looks() + 0.01 * evidence.fresh
-        for look in self._matcher.looks:  # another view may well be clear
-            gains[(self._library.poses.of_views == look.reported).all(axis=1)] *= (
-                0.3 if look.blocked else 1
-            )
+        for look in self._matcher.looks:
+            if look.blocked:  # another view may well be clear
+                gains[(self._library.poses.of_views == look.reported).all(axis=1)] *= 0.3
         return gains
 
 

@@ -48,6 +48,12 @@ class Description:
         """The part's share of the picture."""
         return float(self.mask.mean() * self.window[2] ** 2)
 
+    @property
+    def centre(self) -> np.ndarray:
+        """Of the part: its row and column among CELLS."""
+        mask = self.mask + 1e-6
+        return (np.indices(CELLS) * mask).sum(axis=(1, 2)) / mask.sum()
+
     def in_picture(self, cells: np.ndarray, size: int) -> np.ndarray:
         """CELLS over the window -> pixels of the whole picture, which are zero outside it."""
         left, top, side = np.rint(self.window * size).astype(int)

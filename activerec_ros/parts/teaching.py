@@ -153,7 +153,7 @@ def with_telling_views(library: Library, number: int) -> Ring:
     described = [library.description(library.first[number] + n) for n in range(len(ring.angles))]
     sights = [Sight(library, described[view]) for view in chosen]
     areas = np.array([description.mask.mean() + 1e-6 for description in described])
-    centres = np.array([_centre(description) for description in described])
+    centres = np.array([description.centre for description in described])
     for label in [label for label in labels if label not in telling]:
         rings = np.flatnonzero(library.parts == library.labels.index(label))
         for step in (max(len(chosen) // _FIRST_COMPARED, 1), 1):
@@ -171,11 +171,6 @@ def with_telling_views(library: Library, number: int) -> Ring:
         ]
         telling[label] = Telling(logits[nearest[:, 0]], np.array(moved))
     return replace(ring, telling=telling)
-
-
-def _centre(description: Description) -> np.ndarray:
-    mask = description.mask + 1e-6
-    return (np.indices(CELLS) * mask).sum(axis=(1, 2)) / mask.sum()
 
 
 def _shifted(maps: np.ndarray, shifts: np.ndarray) -> np.ndarray:

@@ -210,5 +210,4 @@ def _mask(part: Description) -> np.ndarray:
 
 def _centre(part: Description) -> np.ndarray:
     """Across and down, as shares of the picture."""
-    mask = part.in_picture(part.mask, SIZE) + 1e-6
-    return np.average(np.indices(mask.shape)[::-1], (1, 2), np.stack([mask, mask])) / len(mask)
+    return part.window[:2] + part.window[2] * (part.centre[::-1] + 0.5) / len(part.mask)
