@@ -1,5 +1,6 @@
 """The processes of a `torchrun`. They share a recipe's long stages; rank 0 does the rest."""
 
+import atexit
 import importlib
 import os
 from pathlib import Path
@@ -29,6 +30,7 @@ class ProcessGroup:
             backend = "gloo" if self.device.type == "cpu" else "cpu:gloo,cuda:nccl"
             distributed.init_process_group(backend, **_stay_local(self.size))
             self.rank = distributed.get_rank()
+            atexit.register(self._leave)  # an error must not end in an abort, either
 
     @property
     def is_main(self) -> bool:
@@ -49,11 +51,14 @@ class ProcessGroup:
         return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
 
     def release_workers(self) -> None:
+        self._leave()
+        if not self.is_main:
+            raise WorkerFinished
+
+    def _leave(self) -> None:
         if self.size > 1:
             self.size = 1
             distributed.destroy_process_group()
-        if not self.is_main:
-            raise WorkerFinished
 
 
 def _stay_local(size: int) -> dict[str, Any]:
