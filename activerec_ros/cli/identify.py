@@ -26,22 +26,23 @@ def register(commands: Any) -> None:
     parser.add_argument("--quick", action="store_true", help="answer at the first proof")
     add_ros_options(parser)
     add_json(parser)
-    parser.set_defaults(run=run, failure_status=_NO_ANSWER)
+    parser.set_defaults(run=run, failure_status=_NO_ANSWER, hurried=True)
 
 
 def run(arguments: argparse.Namespace) -> "Result":
     from activerec_ros.nodes.clients.client import Client
-    from activerec_ros.station.messages import Refused, no_result
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # each cancels the episode
         signal.signal(number, signal.default_int_handler)
-    try:
-        with Client(arguments.namespace, arguments.network, _DISCOVERY_SECONDS) as client:
+    with Client(arguments.namespace, arguments.network, _DISCOVERY_SECONDS) as client:
+        from activerec_ros.station.messages import Refused, no_result
+
+        try:
             result = client.identify(arguments.expect, arguments.serial, arguments.quick)
-    except Refused as refusal:
-        print(f"activerec: {refusal}", file=sys.stderr)
-        arguments.exit_status = _NO_ANSWER
-        return no_result(refusal, arguments.serial)
+        except Refused as refusal:
+            print(f"activerec: {refusal}", file=sys.stderr)
+            arguments.exit_status = _NO_ANSWER
+            return no_result(refusal, arguments.serial)
     good = result["label"] and result["verdict"] != "fail"
     arguments.exit_status = 0 if good else _NO_ANSWER if result["status"] == "fault" else 1
     if not arguments.json:

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import json
 import logging
 import os
@@ -74,7 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main() -> int:
     arguments = build_parser().parse_args(
         namespace=argparse.Namespace(
-            started=time.monotonic(), json=False, exit_status=0, failure_status=1
+            started=time.monotonic(), json=False, exit_status=0, failure_status=1, hurried=False
         )
     )
     os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -113,6 +114,10 @@ def main() -> int:
         return 130
     if arguments.json:
         print(json.dumps(result), file=results, flush=True)
+    if arguments.hurried:  # unloading Fast DDS takes a quarter of a second, and a line is waiting
+        gc.collect()  # frees its shared memory
+        sys.stdout.flush()
+        os._exit(arguments.exit_status)
     return int(arguments.exit_status)
 
 

@@ -60,7 +60,7 @@ class Caller:
 
     def call(self, name: str, **arguments: Any) -> Any:
         wait_for_service(self._service, self._discovery_seconds)
-        return read_response(wait_for_reply(self._service, request_for(name, **arguments)))
+        return self._ask(_REPLY_SECONDS, name, **arguments)
 
     def identify(
         self, request: Request, feedback: Callable[[Progress], None] = lambda progress: None
@@ -69,9 +69,8 @@ class Caller:
         try:
             self._begin(request, episode)
             while True:
-                news = request_for("progress", episode=episode, views=views)
-                reply = wait_for_reply(self._service, news, _VIEW_SECONDS)
-                progress = Progress(**read_response(reply))
+                news = self._ask(_VIEW_SECONDS, "progress", episode=episode, views=views)
+                progress = Progress(**news)
                 if progress.record:
                     return result_of(progress.record)
                 if progress.views != views:
@@ -80,7 +79,7 @@ class Caller:
         except BaseException as error:  # Ctrl-C too: a rig must not move for a caller that has left
             if not isinstance(error, Refused) or error.reason == "no_rig":
                 with suppress(Refused):
-                    wait_for_reply(self._service, request_for("cancel", episode=episode), 0.5)
+                    self._ask(0.5, "cancel", episode=episode)
             raise
 
     def answer(self, question: str, yes: bool) -> None:
@@ -95,6 +94,9 @@ class Caller:
         """`home` or `done`."""
         self._ticket()  # a rig that hangs would move when it wakes
         return trigger(self._triggers[service], self._discovery_seconds)
+
+    def _ask(self, seconds: float, name: str, /, **arguments: Any) -> Any:
+        return read_response(wait_for_reply(self._service, request_for(name, **arguments), seconds))
 
     def _begin(self, request: Request, episode: str) -> None:
         deadline = time.monotonic() + _SIMULATOR_SECONDS
@@ -112,9 +114,9 @@ class Caller:
         stops = self._stops
         wait_for_service(self._service, self._discovery_seconds)
         try:
-            reply = wait_for_reply(self._service, request_for("ticket"), 0.5)
+            ticket = self._ask(0.5, "ticket")
         except Refused:
-            reply = wait_for_reply(self._service, request_for("ticket"))
+            ticket = self._ask(_REPLY_SECONDS, "ticket")
         if stops != self._stops:
             raise Refused("stopped", "stopped before it began")
-        return int(read_response(reply))
+        return int(ticket)

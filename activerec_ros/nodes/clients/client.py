@@ -5,11 +5,14 @@ import os
 import threading
 import uuid
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from activerec_ros.nodes.bringup.distribution import require_distribution
 from activerec_ros.nodes.bringup.graph import check_namespace
 from activerec_ros.nodes.bringup.network import network_environment
-from activerec_ros.station.messages import Progress, Result, request_of
+
+if TYPE_CHECKING:
+    from activerec_ros.station.messages import Progress, Result
 
 
 class Client:
@@ -28,7 +31,6 @@ class Client:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
 
-        from activerec_ros.nodes.clients.caller import Caller
         from activerec_ros.nodes.runtime.startup import start_ros
 
         self._context, self._closing = rclpy.Context(), False
@@ -40,6 +42,9 @@ class Client:
             enable_rosout=False,
             start_parameter_services=False,
         )
+        # Imported only now, since DDS looks for the rig meanwhile.
+        from activerec_ros.nodes.clients.caller import Caller
+
         self._caller = Caller(self._node, timeout)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
@@ -52,13 +57,15 @@ class Client:
         expect: str | None = None,
         serial: str | None = None,
         quick: bool = False,
-        feedback: Callable[[Progress], None] = lambda progress: None,
-    ) -> Result:
+        feedback: Callable[["Progress"], None] = lambda progress: None,
+    ) -> "Result":
         """Runs one episode. Ctrl-C, or an exception from `feedback`, cancels it.
 
         Raises:
             Refused: no episode was run, or the rig was lost; its `reason` says which.
         """
+        from activerec_ros.station.messages import request_of
+
         return self._caller.identify(request_of(expect, serial, quick), feedback)
 
     def stop(self) -> None:
