@@ -2,7 +2,9 @@
 
 import http.client
 import shutil
+import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -116,3 +118,31 @@ def test_on_a_real_rig_it_can_only_stop_and_only_from_its_own_page(probe, tmp_pa
 def test_a_bad_port_is_refused(port):
     result = subprocess.run([*ACTIVEREC, "sim", "--port", port], capture_output=True, text=True)
     assert "from 0 to 65535" in result.stderr
+
+
+def test_stop_keeps_its_place_its_episode_and_the_score_and_a_hung_rig_shows(probe):
+    predictions = probe.record("prediction", qos=latched())
+    probe.start(speed=0.1, paused=True, timeout=60.0)
+    address = start_monitor(probe)
+    with open_page() as (page, _, _):
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.goto(address)
+        expect(page.locator("#purpose")).to_contain_text("moving to", timeout=60_000)
+        place = page.locator("#stop").bounding_box()
+        page.click("#stop")
+        expect(page.locator("#headline")).to_have_text("stopped", timeout=30_000)
+        assert (page.locator("#stop").bounding_box(), page.inner_text("#score")) == (place, "")
+
+        pressed, episode = time.time(), probe.call("recognize").message
+        expect(page.locator("#headline")).to_have_text("looking", timeout=30_000)
+        assert request(address, "POST", f"/stop?pressed={pressed}", Origin=address[:-1]) == 200
+        probe.until(lambda: predictions and predictions[-1]["episode"] == episode)
+        assert "busy" in probe.call("recognize").message
+
+        probe.processes["recognizer"].send_signal(signal.SIGSTOP)
+        try:
+            expect(page.locator("#headline")).to_contain_text(
+                "no news from the rig", timeout=30_000
+            )
+        finally:
+            probe.processes["recognizer"].send_signal(signal.SIGCONT)
