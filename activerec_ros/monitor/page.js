@@ -38,7 +38,7 @@ function watch(name) {
   picture.hidden = false;
   repeat(() => new Promise((resume) => {
     picture.onload = picture.onerror = resume;
-    setTimeout(resume, TIMEOUT_MS);
+    setTimeout(resume, 5 * TIMEOUT_MS); // asking again drops a picture that is still on its way
     picture.src = `${name}?${Date.now()}`;
   }));
 }

@@ -56,6 +56,8 @@ def test_two_runs_share_one_page_that_loads_nothing(
         assert "has seen only renders" in page.inner_text(".caveats")
         assert page.locator("img[alt*='episodes that get a label']").count() == 2
         assert page.locator(".episode").count() == 8
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
         with page.expect_download() as download:
             page.click("a[download]")
         rows = list(csv.DictReader(download.value.path().open(encoding="utf-8-sig")))
