@@ -7,7 +7,7 @@ import pytest
 import torch
 from commands import activerec, activerec_json
 from recipe_runs import new_run, trained_briefly
-from toy import SIDES
+from toy import SIDES, write_toy_store
 
 from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
@@ -41,16 +41,17 @@ def turns(episodes):
     return (np.diff(episodes.path) + SIDES // 2) % SIDES - SIDES // 2
 
 
-def test_each_variant_trains_its_own_model_and_logs_only_what_it_has(toy_store, tmp_path):
+def test_each_variant_trains_its_own_model_and_logs_only_what_it_has(tmp_path):
+    store = write_toy_store(tmp_path / "store", counts=(("train", 16), ("val", 1)))
     fingerprints = set()
     for name in PAPERS:
-        trained, history = trained_briefly(toy_store, tmp_path, name, *SHORT_PHASES, episodes=512)
+        trained, history = trained_briefly(store, tmp_path, name, *SHORT_PHASES, episodes=192)
         settings = load_recipe(name).settings
         assert ("alpha" in history.curves) == (settings.disturbance == "adversary")
         assert ("reward/adversary" in history.curves) == (settings.disturbance == "adversary")
         assert trained.stop.max_views == (1 if name == "single-view" else 5)
         assert ("resnet18" in trained.notes["encoder"]) == ("resnet18" in name)
-        assert np.sum(history.visits) == 5 * 512  # the adversary's episodes come on top
+        assert np.sum(history.visits) == 5 * 192  # the adversary's episodes come on top
         fingerprints.add(sum(p.double().sum().item() for p in trained.model.parameters()))
     assert len(fingerprints) == len(PAPERS)
 

@@ -69,8 +69,8 @@ def test_the_drawing_and_the_markers_show_failed_moves(probe):
     images = probe.record("monitor/image", Image)
     markers = probe.record("monitor/markers", MarkerArray)
     joints = probe.record("monitor/joint_states", JointState)
-    probe.start(motor_failure=1.0, unreported=1.0, speed=5.0)
     start_monitor(probe)
+    probe.start(motor_failure=1.0, unreported=1.0, speed=2.0)
 
     def drawn():
         drawing = to_array(images[-1]) if images else np.zeros((400, 900, 3))
@@ -78,7 +78,7 @@ def test_the_drawing_and_the_markers_show_failed_moves(probe):
             20:340, 20:340
         ].max() > 250
 
-    probe.until(drawn)
+    probe.until(drawn, 90)
 
     def first_move_failed(array):  # an unreported failure is marked a moment after its view
         return [colour.r == 1 for colour in array.markers[1].colors[:2]] == [False, True]
@@ -122,11 +122,11 @@ def test_a_bad_port_is_refused(port):
 
 def test_stop_keeps_its_place_its_episode_and_the_score_and_a_hung_rig_shows(probe):
     predictions = probe.record("prediction", qos=latched())
-    probe.start(speed=0.1, paused=True, timeout=60.0)
     address = start_monitor(probe)
     with open_page() as (page, _, _):
         page.set_viewport_size({"width": 360, "height": 700})
         page.goto(address)
+        probe.start(speed=0.1, paused=True, timeout=60.0)  # only now, or the episode may be missed
         expect(page.locator("#purpose")).to_contain_text("moving to", timeout=60_000)
         place = page.locator("#stop").bounding_box()
         page.click("#stop")

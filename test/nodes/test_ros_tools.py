@@ -18,7 +18,7 @@ NUMBERS = ParameterType.PARAMETER_INTEGER, ParameterType.PARAMETER_DOUBLE
 
 
 def test_every_parameter_has_a_description_and_every_number_a_range(probe):
-    probe.start(ALL_NODES)
+    probe.start(ALL_NODES, speed=1.0, paused=True)  # at full speed it could starve the monitor
     for node in ALL_NODES:
         names = probe.call(f"{node}/list_parameters", ListParameters).result.names
         ours = sorted(set(names) - {"use_sim_time", "start_type_description_service"})
