@@ -110,7 +110,7 @@ def call(station: Station, calls: int, names: list[str], put_down: Callable[[str
         for number in range(calls):
             if number % 10 == 0:
                 put_down(name := names[number // 10 % len(names)])
-            way = "command" if number % 50 == 49 else "HTTP" if number % 2 else "Client"
+            way = "command" if number % 10 == 9 else "HTTP" if number % 2 else "Client"
             began = time.monotonic()
             result = ways[way](serial=str(number), quick=number % 10 > 0)
             seconds, (record,) = time.monotonic() - began, latest_records(station.log, 1)
