@@ -242,7 +242,7 @@ def test_a_typed_stop_overtakes_and_drops_the_keys_before_it(rig, workshop):
         process.stdin.write(b"\n")
         rig.probe.until(lambda: workshop.steppers.moving)
         process.stdin.write(b"\nh\n" * 100 + b"s\n")
-        assert expect(r"(?s).*FAULT: stopped")[0].count("busy") < 3
+        assert "busy" not in expect(r"(?s).*FAULT: stopped")[0]
         process.stdin.write(b"?\n")
         expect("Ctrl-C ends")
         rig.probe.until(lambda: not workshop.steppers.moving)

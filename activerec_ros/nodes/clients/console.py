@@ -1,6 +1,7 @@
 """The keyboard of `activerec rig`."""
 
 import json
+import os
 import sys
 import threading
 import time
@@ -22,6 +23,7 @@ KEYS = """Type one of these, then Enter:
 Enter recognises the part, s and Enter stops, h and Enter homes, Ctrl-C ends."""
 _CHANGES = {"t": "teach", "r": "retire"}
 _BOUNCE_SECONDS = 0.3
+_PIPE_BYTES = 2**16
 
 
 class Console(LoopNode):
@@ -41,10 +43,13 @@ class Console(LoopNode):
         self.every(0.1, self._act)
 
     def _read_keys(self) -> None:
+        """All lines that wait are taken at once, so that a stop among them comes first."""
+        rest = b""
         # Unbuffered, since a daemon thread that holds the buffer's lock aborts Python's exit.
-        for line in open(sys.stdin.fileno(), "rb", buffering=0, closefd=False):  # noqa: SIM115
-            text = line.decode(errors="replace").strip()
-            self._typed.append(text[:1].lower() + text[1:])
+        while typed := os.read(sys.stdin.fileno(), _PIPE_BYTES) or (rest and b"\n"):
+            *lines, rest = (rest + typed).split(b"\n")
+            texts = [line.decode(errors="replace").strip() for line in lines]
+            self._typed.extend([text[:1].lower() + text[1:] for text in texts])
             self._key_ready.trigger()
 
     def _act(self) -> None:
