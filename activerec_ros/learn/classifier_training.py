@@ -26,6 +26,7 @@ from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.evaluate.scores import summarize
 from activerec_ros.learn.budget import Budget
 from activerec_ros.learn.calibration_time import still_affordable
+from activerec_ros.learn.components.trunks import licence_notes
 from activerec_ros.learn.distributed import ProcessGroup, WorkerFinished
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import Recipe
@@ -102,6 +103,7 @@ def train_classifier(
             "seconds": round(run.budget.elapsed, 1),
         }
         | {"placements": placement_digests(store, "train", "val")}
+        | licence_notes(trained.model)
         | trained.notes,
         scores=scores,
     )

@@ -127,7 +127,9 @@ def test_categories_are_learned_from_scratch_and_by_fine_tuning(
     tmp_path, encoder, chosen, episodes
 ):
     agent = category_agent(tmp_path, encoder, episodes)
-    assert agent.bundle.manifest.training["encoder"] == chosen
+    notes = agent.bundle.manifest.training
+    assert notes["encoder"] == chosen
+    assert notes.get("encoder_licence") == (None if chosen == "wide" else "apache-2.0")
     for label, colour in MARKS.items():
         agent.reset()
         prediction, _ = agent.observe(toy_picture(colour, 0, np.random.default_rng(1)))

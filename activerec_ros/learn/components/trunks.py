@@ -82,6 +82,7 @@ class PretrainedTrunk(nn.Module):
                 f"the weights of {name} could not be fetched from huggingface.co "
                 f"({type(error).__name__})"
             ) from None
+        self.licence: str | None = self.net.pretrained_cfg.get("license")
         self.net.requires_grad_(not self.frozen)
         for buffer, key in [("mean", "mean"), ("deviation", "std")]:
             self.register_buffer(
@@ -130,6 +131,12 @@ class FeatureTrunk(nn.Module):
 
 
 Trunk = ScratchTrunk | PretrainedTrunk | FeatureTrunk
+
+
+def licence_notes(model: nn.Module) -> dict[str, str]:
+    """For a bundle's manifest, since pretrained weights are passed on with the bundle."""
+    trunks = [module for module in model.modules() if isinstance(module, PretrainedTrunk)]
+    return {"encoder_licence": trunks[0].licence or "not stated"} if trunks else {}
 
 
 def make_trunk(name: str) -> Trunk:
