@@ -50,20 +50,21 @@ class Sections:
             yield from self._scores(name, bundle, store, sweep, quick)
 
     def untaught(self) -> Rows:
-        """Every fourth part is left out in turn."""
+        """Every fourth part is left out in turn. It is shown as taught, and under a moved lamp."""
         whole = self.bench.bundle(self._photographs("teach"))
-        labels, name = whole.manifest.classes, self._sets()[0]
+        labels, sets = whole.manifest.classes, self._sets()
         for fold in range(_FOLDS):
             others = [label for number, label in enumerate(labels) if number % _FOLDS != fold]
             store = self._photographs("teach", others, f"-{fold}")
             bundle = self.bench.bundle(store, **{"from": whole.folder})
-            yield from self._scores(
-                name, bundle, self._photographs(name, labels[fold::_FOLDS], f"-{fold}")
-            )
+            for name in (name for name in sets if name in (sets[0], "lamp")):
+                left_out = self._photographs(name, labels[fold::_FOLDS], f"-{fold}")
+                yield from self._scores(name, bundle, left_out)
 
     def cad(self) -> Rows:
         bundle = self.bench.bundle(self.bench.store("cad", self.source / "cad", "--rig", self.rig))
-        yield from self._scores("from CAD", bundle, self._photographs(self._sets()[0]))
+        for name in (name for name in self._sets() if name in ("same", "drilled")):
+            yield from self._scores(f"from CAD, {name}", bundle, self._photographs(name))
 
     def nodes(self) -> Rows:
         bundle = self.bench.bundle(self._photographs("teach"))

@@ -13,7 +13,7 @@ from activerec_ros.core.graphs import Graph
 
 SHIPPED = Path(__file__).with_name("weights")
 FILES = ("describe.onnx", "compare.onnx")
-FEATURES, CELLS = (24, 56, 56), (28, 28)
+FEATURES, CELLS = (28, 56, 56), (28, 28)
 _SIZE, _FULL_MASK = 224, 16
 _USUAL_WIDTH, _NARROWEST, _WIDEST = 0.58, 0.35, 0.92
 """A smaller part gets a close-up, which it fills to that share. The other two limit its side."""

@@ -39,6 +39,12 @@ def block(studs=(-14, 14), colour=STEEL, rear_plug=False, code=None, scale=1.0, 
     return mesh.apply_transform(rotation_matrix(np.pi / 2 * lying, (1, 0, 0)))
 
 
+def ribbed(*ribs):
+    """Thin ribs on a block's front, in its own colour."""
+    pieces = [_painted(box((8, 3, 18)).apply_translation((22, y, 0)), STEEL) for y in ribs]
+    return trimesh.util.concatenate([block(studs=()), *pieces])
+
+
 def photograph(mesh, folder, rng, azimuths):
     """One placement, with a sensor's noise."""
     mesh.export(folder / "part.ply")

@@ -6,8 +6,8 @@ import torch
 from activerec_ros.core.graphs import Graph
 from activerec_ros.learn.verifier.alignment import align
 from activerec_ros.learn.verifier.export import export
-from activerec_ros.learn.verifier.losses import Comparing, Finding
-from activerec_ros.learn.verifier.networks import CHANNELS, coordinates
+from activerec_ros.learn.verifier.losses import Comparing, Finding, in_mosaics
+from activerec_ros.learn.verifier.networks import CHANNELS, SHADING_GAIN, coordinates, light_change
 from activerec_ros.learn.verifier.rendering import whole_pictures, windows
 from activerec_ros.parts.networks import Networks
 
@@ -27,6 +27,22 @@ def test_alignment_follows_the_part_and_not_a_feature_that_has_moved():
 
     flow = 28 * (align(drawing(0, 22), drawing(3, 28)) - coordinates(56))
     assert np.allclose(flow[0, :, 28, [10, 23, 41]], [[3], [0]], atol=0.7)
+
+
+def test_a_windows_neighbours_in_a_mosaic_say_nothing_of_its_label():
+    torch.manual_seed(0)
+    labels = (torch.arange(900) >= 450).float()
+    windows = labels.view(-1, 1, 1, 1).expand(-1, 1, 2, 2)
+    assert torch.equal(in_mosaics(torch.nn.Identity(), windows), windows)
+    beside = in_mosaics(lambda mosaics: mosaics.roll(2, 3), windows)[:, 0, 0, 0]
+    assert abs((beside == labels).float().mean() - 0.5) < 0.06
+
+
+def test_a_change_of_exposure_is_no_change_of_light_but_a_darker_face_is():
+    taught, inside = torch.rand(1, 4, 8, 8), torch.ones(1, 1, 8, 8)
+    shaded = taught - 0.4 * SHADING_GAIN * (torch.arange(8) < 4)
+    assert light_change(taught + 1, taught, inside).item() < 1e-5
+    assert np.isclose(light_change(shaded, taught, inside).item(), 0.2)
 
 
 def test_the_networks_learn_from_rendered_scenes_and_run_once_exported(tmp_path):

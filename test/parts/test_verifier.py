@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import trimesh
 from commands import activerec, activerec_json
-from machined import BLUE, GRID, RED, SIZE, block, capture, photograph, play
+from machined import BLUE, GRID, RED, SIZE, block, capture, photograph, play, ribbed
 
 from activerec_ros import Agent
 from activerec_ros.core.bundle import Bundle
@@ -70,6 +70,13 @@ def test_what_was_not_taught_gets_no_label(taught, shown, mesh):
     prediction = answer(taught / "bundle", shown(mesh))
     assert (prediction.status, prediction.label) == ("unknown", None)
     assert prediction.reason in ("differs", "lighting")
+
+
+def test_ribs_in_the_parts_own_colour_are_counted(tmp_path, shown):
+    parts = {"one": ribbed(0), "three": ribbed(-8, 0, 8)}
+    teach(tmp_path, parts)
+    for label, mesh in [*parts.items(), (None, ribbed(0, 8)), (None, ribbed())]:
+        assert answer(tmp_path / "bundle", shown(mesh)).label == label
 
 
 def test_dim_light_is_blamed_only_for_a_part_that_resembles_a_taught_one(taught, shown):

@@ -11,15 +11,22 @@ from torch.nn import functional
 from activerec_ros.learn.verifier.alignment import align
 from activerec_ros.learn.verifier.losses import Comparing, Finding
 from activerec_ros.learn.verifier.networks import (
+    CHANNELS,
     EDGES,
     LEVELS,
+    comparator_input,
+    light_change,
     round_the_part,
-    sample,
+    steadiness,
+    warp,
 )
 from activerec_ros.learn.verifier.rendering import SIZE
 
 _DRAWING_SIDE, _DRAWING_SHARE = 12, 0.5
 """A descriptor is partly the segmenter's, and partly a coarse drawing of the edges."""
+_STEADY_OFFSET, _CHANGED_OFFSET = -0.9, 0.6
+"""Added to the logits, so that one threshold serves every light. In steady light a real difference
+stands out, so wear can be forgiven. Under another light it is faint, and must still be doubted."""
 
 
 class _Describe(nn.Module):
@@ -49,7 +56,11 @@ class _Compare(nn.Module):
     def forward(self, seen: Tensor, taught: Tensor) -> tuple[Tensor, Tensor]:
         seen, taught = (features[None].float() / LEVELS for features in (seen, taught))
         where = align(seen, taught)
-        logits = self.comparator(seen, sample(taught, where))
+        taught = warp(taught, where)
+        inside = -functional.max_pool2d(-torch.minimum(seen[:, :1], taught[:, :1]), 3, 1, 1)
+        change = light_change(seen[:, CHANNELS:], taught[:, CHANNELS:], inside)
+        logits = self.comparator(*comparator_input(seen, taught, change))
+        logits = logits + _CHANGED_OFFSET + (_STEADY_OFFSET - _CHANGED_OFFSET) * steadiness(change)
         return logits[0, 0], functional.avg_pool2d(where, 2)[0]
 
 

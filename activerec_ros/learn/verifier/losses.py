@@ -8,11 +8,15 @@ from activerec_ros.learn.verifier.alignment import refine
 from activerec_ros.learn.verifier.camera_effects import develop, obstruct
 from activerec_ros.learn.verifier.networks import (
     CHANNELS,
+    SHADING_GAIN,
     Comparator,
     Segmenter,
     Tracer,
+    comparator_input,
     coordinates,
+    light_change,
     sample,
+    warp,
 )
 from activerec_ros.learn.verifier.records import SHOTS, VARIANTS
 
@@ -83,7 +87,9 @@ class Comparing(nn.Module):
             where = coordinates(ours.shape[-1]).expand(len(ours), -1, -1, -1)
             where = refine(ours, theirs, refine(ours, theirs, where))
             overlap = sample(torch.ones_like(ours[:, :1]), where)
-        logits = _in_mosaics(self.comparator, ours * overlap, sample(theirs, where))[:, 0]
+        change = _as_measured(shots["shading"][seen], shots["shading"][taught])
+        pairs = comparator_input(ours * overlap, warp(theirs, where), change)
+        logits = in_mosaics(self.comparator, *pairs)[:, 0]
 
         # Against an uncoloured render only the shape counts.
         kind = (shots["uncoloured"][seen] | shots["uncoloured"][taught]).long()
@@ -106,7 +112,7 @@ class Comparing(nn.Module):
         weights = clear + inside * (24 / (2 + inside.sum((1, 2), keepdim=True))).clamp(0.3, 4)
         return {
             "edges": 2 * _cross_entropy(edges, maps[:, 3:]),
-            "lines": 3 * _cross_entropy(self.draw(features), lines),
+            "lines": 3 * _cross_entropy(self.draw(features[:, :CHANNELS]), lines),
             "missed": _mean(functional.softplus(-found), positive),
             "alarms": 2 * functional.softplus(alarm).mean(),
             "maps": (_cross_entropy(logits, inside.float(), reduction="none") * weights).mean(),
@@ -115,12 +121,25 @@ class Comparing(nn.Module):
         }
 
 
-def _in_mosaics(network: nn.Module, *windows: Tensor) -> Tensor:
+def _as_measured(seen: Tensor, taught: Tensor) -> Tensor:
+    """A window shows too few faces to measure the change of light, so it comes from the logs of
+    the shading of other faces, with the error that wear and misalignment add."""
+    ours, theirs = (SHADING_GAIN * x[:, None, None] for x in (seen, taught))
+    change = light_change(ours, theirs, torch.ones_like(ours))
+    return change.hypot(0.01 + 0.06 * torch.rand_like(change) ** 2)
+
+
+def in_mosaics(network: nn.Module, *windows: Tensor) -> Tensor:
     """Runs it on tiles of 3 by 3 windows. Alone, each would be too small to be like a picture:
-    the network would learn from the padding where the middle is, and so the change."""
-    tiles = (x.unflatten(0, (-1, 3, 3)).permute(0, 3, 1, 4, 2, 5) for x in windows)
-    out = network(*(x.flatten(4).flatten(2, 3) for x in tiles))
-    return out.unflatten(3, (3, -1)).unflatten(2, (3, -1)).permute(0, 2, 4, 1, 3, 5).flatten(0, 2)
+    the network would learn from the padding where the middle is, and so the change.
+
+    They are shuffled. If a window's neighbours shared its label, the network would learn to
+    overlook a difference whose surroundings match, as they do on a real part."""
+    order = torch.randperm(len(windows[0]))
+    tiles = (x.index_select(0, order).unflatten(0, (-1, 3, 3)) for x in windows)
+    out = network(*(x.permute(0, 3, 1, 4, 2, 5).flatten(4).flatten(2, 3) for x in tiles))
+    out = out.unflatten(3, (3, -1)).unflatten(2, (3, -1)).permute(0, 2, 4, 1, 3, 5)
+    return out.flatten(0, 2)[order.argsort()]
 
 
 def _turned(pictures: Tensor, maps: Tensor, lines: Tensor) -> tuple[Tensor, Tensor, Tensor]:

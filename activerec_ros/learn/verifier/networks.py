@@ -3,14 +3,19 @@ comparator marks where two aligned descriptions differ. Coordinates run from -1 
 
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 CHANNELS, EDGES, LEVELS = 24, 4, 16
-"""Features are the part's mask, its edges in four directions, and free channels. They are stored
-as whole numbers from -LEVELS to LEVELS."""
+"""Features are the part's mask, its edges in four directions, and free channels, none of which
+should change with the light. After these CHANNELS comes the shading of each cell's four quarters.
+All are stored as whole multiples of 1 / LEVELS."""
+SHADING_GAIN = 4
+"""Shading is the log of the brightness times this, so that it fills a byte."""
 _DESCRIPTOR_SIDE, _DESCRIPTOR_REACH = 8, 2.0
+_STEADY_LIGHT, _NOISE = 0.1, 0.4
 
 
 def _conv(before: int, after: int, stride: int = 1, side: int = 3) -> nn.Sequential:
@@ -123,22 +128,86 @@ class Tracer(nn.Module):
         )
         near = (2.5 * functional.max_pool2d(mask, 5, 1, 2) - 0.25).clamp(0, 1)
         edges, free = x.split([EDGES, CHANNELS - 1 - EDGES], 1)
-        features = torch.cat([mask, near * edges.sigmoid(), near * free.tanh()], 1)
+        grey = functional.avg_pool2d(pictures.mean(1, keepdim=True), 2)
+        shading = functional.pixel_unshuffle(SHADING_GAIN * ((grey + 10).log() - 4.2), 2)
+        features = torch.cat(
+            [mask, near * edges.sigmoid(), near * free.tanh(), (near > 0) * shading], 1
+        )
         return features + ((LEVELS * features).round() / LEVELS - features).detach(), edges
 
 
+def warp(features: Tensor, where: Tensor) -> Tensor:
+    """The features at these coordinates. Shading is sampled at its own, finer size."""
+    side = where.shape[-1]
+    shift = functional.interpolate(where - coordinates(side), 2 * side, mode="bilinear")
+    shading = functional.pixel_shuffle(features[:, CHANNELS:], 2)
+    shading = functional.pixel_unshuffle(sample(shading, coordinates(2 * side) + shift), 2)
+    return torch.cat([sample(features[:, :CHANNELS], where), shading], 1)
+
+
+def light_change(seen: Tensor, taught: Tensor, weights: Tensor) -> Tensor:
+    """(B, 1, 1, 1) from aligned maps of shading: by how much of its brightness a place has
+    typically changed, apart from the exposure."""
+    weights = weights / (weights.sum((2, 3), keepdim=True) + 1e-6)
+    change = (seen - taught).mean(1, keepdim=True) / SHADING_GAIN
+    change = change - (weights * change).sum((2, 3), keepdim=True)
+    return (weights * change.abs()).sum((2, 3), keepdim=True)
+
+
+def steadiness(change: Tensor) -> Tensor:
+    """From 1 under the taught light, to 0 under another."""
+    return (-((change / _STEADY_LIGHT) ** 2)).exp()
+
+
+def comparator_input(seen: Tensor, taught: Tensor, change: Tensor) -> tuple[Tensor, Tensor]:
+    """Aligned features and their `light_change` -> maps of cells, and of quarters of cells."""
+    steady = steadiness(change)
+    both = torch.minimum(seen[:, :1], taught[:, :1])
+    ours, theirs = (_contrast(x[:, CHANNELS:].detach(), both.detach()) for x in (seen, taught))
+    seen, taught = seen[:, :CHANNELS], taught[:, :CHANNELS]
+    return (
+        torch.cat([seen, taught, 2 * (seen - taught).abs(), steady * both], 1),
+        torch.cat(
+            [ours, theirs, 2 * steady * (ours - theirs), 3 * steady * _mismatch(ours, theirs)], 1
+        ),
+    )
+
+
+def _contrast(shading: Tensor, mask: Tensor) -> Tensor:
+    """Shading less its mean nearby, which takes out exposure, smudges and soft shadows."""
+    sums = torch.cat([mask * shading.mean(1, keepdim=True), mask], 1)
+    total, area = functional.avg_pool2d(sums, 7, 1, 3).split(1, 1)
+    return functional.pixel_shuffle(mask * (shading - total / (area + 1e-3)), 2).tanh()
+
+
+def _mismatch(ours: Tensor, theirs: Tensor) -> Tensor:
+    """How far two contrasts differ near each place, for their strength, at the best shift."""
+    side, both = ours.shape[-1], torch.cat([ours, theirs], 1)
+    soft = functional.avg_pool2d(functional.avg_pool2d(both, 2, 1, 1), 2, 1)  # against noise
+    ours, theirs = soft[:, :1], functional.pad(soft[:, 1:], (1, 1, 1, 1))
+    moved = torch.cat([theirs[..., y : y + side, x : x + side] for y, x in np.ndindex(3, 3)], 1)
+    errors = functional.avg_pool2d((ours - moved) ** 2, 6, 2, 2).amin(1, keepdim=True)
+    strength = functional.avg_pool2d(soft.square().sum(1, keepdim=True), 6, 2, 2)
+    return functional.interpolate((errors / (strength + _NOISE**2)).sqrt(), scale_factor=2.0)
+
+
 class Comparator(nn.Module):
+    """A faint rib or pin can vanish under another lamp, so features alone never prove that it is
+    missing. Shading does, when the rest of the part shows that the light is the same."""
+
     def __init__(self) -> None:
         super().__init__()
+        self.fine = nn.Sequential(_conv(4, 16, 2, 4), _conv(16, 15))
         self.layers = nn.Sequential(
-            _conv(3 * CHANNELS, 48, 2, 4),
+            _conv(3 * CHANNELS + 16, 48, 2, 4),
             _Residual(48),
             _Residual(48),
             _conv(48, 48),
             nn.Conv2d(48, 1, 1),
         )
 
-    def forward(self, seen: Tensor, taught: Tensor) -> Tensor:
-        """Aligned features -> logits of a difference, at half their size."""
-        both = torch.cat([seen, taught, 2 * (seen - taught).abs()], 1)
+    def forward(self, cells: Tensor, quarters: Tensor) -> Tensor:
+        """`comparator_input` -> logits of a difference, for each 2 by 2 cells."""
+        fine = self.fine(quarters.contiguous(memory_format=torch.channels_last))
+        both = torch.cat([cells, fine], 1)
         return self.layers(both.contiguous(memory_format=torch.channels_last)) - 3

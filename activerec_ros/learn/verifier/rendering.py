@@ -13,7 +13,7 @@ from activerec_ros.learn.verifier.textures import textures
 SIZE, WINDOW = 224, 64
 Rendered = dict[str, np.ndarray]
 """Each array has a row for each shot."""
-_PROBE = 64
+_PROBE, _FACES = 64, 5
 _AT_A_CHANGE = 0.75
 _textures = cache(textures)
 
@@ -36,7 +36,19 @@ def windows(seed: int) -> Rendered:
     cells = maps.reshape(SHOTS, WINDOW // 4, 2, WINDOW // 4, 2, -1).mean(axis=(2, 4))
     uncoloured = group["shots"]["tone"] < 0
     cells, lines = ((255 * x).astype(np.uint8) for x in (cells, edges.max(axis=-1)))
-    return rendered | {"maps": cells, "lines": lines, "uncoloured": uncoloured}
+    shading = _shading(rng, group["shots"])
+    return rendered | {"maps": cells, "lines": lines, "uncoloured": uncoloured, "shading": shading}
+
+
+def _shading(rng: np.random.Generator, shots: np.ndarray) -> np.ndarray:
+    """(SHOTS, _FACES) the log of the brightness of some faces that are turned to the camera."""
+    normals = rng.normal(0, 0.7, (_FACES, 3)) - shots["forward"][0]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    lit = (shots["lamp"] @ normals.T).clip(0)
+    room = shots["ambient"][:, 1:2] * (1 + 0.7 * shots["sky"] @ normals.T).clip(0.05)
+    photographed = np.log(room + shots["lamp_colour"][:, 1:2] * lit) / 2.2
+    rendered = shots["style"][:, None] == CAD
+    return np.where(rendered, np.log(0.2 + 0.68 * lit), photographed).astype(np.float32)
 
 
 def _scene(group: np.ndarray) -> tuple[Any, ...]:

@@ -56,7 +56,9 @@ def random_group(rng: Rng, far_shots: int) -> np.ndarray:
         group["marks"][number, : len(marks)] = marks
         group["materials"][number, :TABLE] = part.materials
     _furnish(rng, group)
-    _shoot(rng, group["shots"], parts[0], style, azimuth, elevation, far_shots)
+    textured = (base.materials["colour"][0] != base.materials["second"][0]).any()
+    printed = textured or any(part.marks for part in parts)
+    _shoot(rng, group["shots"], parts[0], printed, style, azimuth, elevation, far_shots)
     if rng.random() < 0.1:  # a monochrome camera
         for name, fields in [("materials", "colour second"), ("marks", "colour")]:
             for key in fields.split():
@@ -111,6 +113,7 @@ def _shoot(
     rng: Rng,
     shots: np.ndarray,
     part: Part,
+    printed: bool,
     style: int,
     azimuth: float,
     elevation: float,
@@ -120,6 +123,7 @@ def _shoot(
     turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 5, 8]))
     bumps, lamp_moves = rng.random() < 0.5, rng.random() < (0.6 if style == ON_TABLE else 0.35)
     wears = rng.random() < (0.1 if part.plump else 0.55 if style == ON_TABLE else 0.3)
+    drift = pick(rng, [0, 0, 0.05, 0.15])
     aim = [0, 0, part.height / 2] + rng.normal(0, 0.03, 3) * (style == ON_TABLE)
     backdrop = pick(rng, [np.full(3, 2.0), np.full(3, 2.0), np.zeros(3), random_colour(rng)])
     common = _lighting(rng) | {
@@ -130,8 +134,9 @@ def _shoot(
         "tone": 1,
         "smudge_size": 1,
     }
-    cad_alone = style == ON_TABLE and not part.plump and rng.random() < 0.12
-    uncoloured = cad_alone or rng.random() < 0.7
+    cad_alone = style == ON_TABLE and not part.plump and rng.random() < 0.2
+    # A network that learns to forgive print which a render lacks forgives holes as well.
+    uncoloured = not printed and (cad_alone or rng.random() < 0.7)
     for number in range(SHOTS):
         shot: dict[str, Any] = common | {
             "variant": number % VARIANTS,
@@ -139,6 +144,7 @@ def _shoot(
             "seed": rng.uniform(0, 170),
         }
         shot |= _lighting(rng) if lamp_moves and rng.random() < 0.6 else {}
+        shot["lamp"] = rng.normal(shot["lamp"], drift)
         shot |= _wear(rng) if wears and rng.random() < 0.6 else {}
         yaw = azimuth + rng.uniform(-turn, turn)
         if number >= SHOTS - far_shots:

@@ -17,24 +17,45 @@ from activerec_ros.learn.verifier.bodies import (
 )
 from activerec_ros.learn.verifier.records import ADDITION, BOX, CUT, ROUND
 
-_SHAPES_COMPARED = 0.22
-"""The share of pairs with a hole or boss of two shapes, which is the faintest common difference."""
+_FAINT = 0.36
+"""The share of pairs with one of the faintest common differences: a hole or boss of two shapes, or
+two patterns of ribs or pins."""
 
 
 def pair_of_variants(rng: Rng, original: Part, eye: np.ndarray) -> list[Part]:
-    if (
-        rng.random() > _SHAPES_COMPARED
-        or original.plump
-        or not (spot := spot_on(rng, original, eye))
-    ):
+    if rng.random() > _FAINT or original.plump or not (spot := spot_on(rng, original, eye)):
         return [original, _variant_of(rng, original, eye)]
+    pair = pick(rng, [_two_shapes, _two_patterns])(rng, *spot)
+    return [replace(original, details=[*original.details, *details]) for details in pair]
+
+
+def _two_shapes(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[list[Solid]]:
     radius, role = rng.uniform(0.035, 0.09), pick(rng, [CUT, CUT, CUT, ADDITION])
-    depth, parts = rng.uniform(0.03, 0.12 if role == CUT else 0.06), []
+    depth, pair = rng.uniform(0.03, 0.12 if role == CUT else 0.06), []
     for sides in rng.choice([ROUND, 6, BOX, 5, 8], 2, replace=False, p=[0.45, 0.3, 0.1, 0.1, 0.05]):
         across = radius * rng.uniform(0.93, 1.07)
-        detail = Solid(spot[0], np.array([across, across, depth]), spot[1], sides, role)
-        parts.append(replace(original, details=[*original.details, detail]))
-    return parts
+        pair.append([Solid(point, np.array([across, across, depth]), axes, sides, role)])
+    return pair
+
+
+def _two_patterns(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[list[Solid]]:
+    """Ribs or pins of the body's own material, on its face or in a pocket; some are missing."""
+    ribs, across = rng.random() < 0.5, rng.uniform(0.01, 0.025)
+    half = np.array([across, rng.uniform(0.035, 0.1) if ribs else across, rng.uniform(0.025, 0.07)])
+    shape = np.array([rng.integers(2, 5), 1 if ribs else rng.integers(1, 3)])
+    pitch = 2 * half[:2] + rng.uniform(0.02, 0.06)
+    offsets = (np.argwhere(np.ones(shape)) - (shape - 1) / 2) * pitch
+    axes, pocket = pick(rng, [axes, axes[[1, 0, 2]]]), []
+    if rng.random() < (0.25 if ribs else 0.7):
+        size = np.array([*(pitch * shape / 2 + 0.01), half[2] * rng.uniform(1, 1.5)])
+        pocket = [Solid(point, size, axes, pick(rng, [BOX, BOX, ROUND]), CUT)]
+        point = point - size[2] * axes[2]
+    sides = BOX if ribs else pick(rng, [ROUND, ROUND, BOX])
+    solids = [Solid(point + o @ axes[:2], half, axes, sides, ADDITION) for o in offsets]
+    solids = [solids[number] for number in rng.permutation(len(solids))]
+    most = max(len(solids) - pick(rng, [0, 0, 1, 2]), 1)
+    fewest = max(most - pick(rng, [1, 1, 1, 2, 8]), 0)
+    return [pocket + solids[:most], pocket + solids[:fewest]]
 
 
 def _variant_of(rng: Rng, original: Part, eye: np.ndarray) -> Part:
