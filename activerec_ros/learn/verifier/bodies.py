@@ -222,6 +222,11 @@ def spot_on(rng: Rng, part: Part, eye: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return None
 
 
+def grid_offsets(shape: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """(columns * rows, 2) places, centred on zero."""
+    return (np.argwhere(np.ones(shape)) - (shape - 1) / 2) * pitch
+
+
 def random_feature(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[Solid]:
     """One hole or boss, a row or a grid of them, or a pocket with pins in it."""
     sides, kind, material = pick(rng, DETAIL_SHAPES), rng.random(), pick(rng, [0] * 6 + [1, 2])
@@ -242,7 +247,7 @@ def random_feature(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[Solid]
         up, depth = across * pick(rng, [1, 1, 1, 2]), rng.uniform(0.035, 0.09)
     columns, rows = int(rng.integers(2, 5)), pick(rng, [1, 2, 2] if up < 0.035 else [1])
     pitch = np.array([across, up]) * 2 + rng.uniform(0.018, 0.05)
-    offsets = (np.argwhere(np.ones((columns, rows))) - [(columns - 1) / 2, (rows - 1) / 2]) * pitch
+    offsets = grid_offsets(np.array([columns, rows]), pitch)
     solids = []
     if pocket:
         half = np.array([*(pitch * [columns, rows] / 2 + rng.uniform(0.005, 0.03)), depth])

@@ -9,6 +9,7 @@ from activerec_ros.learn.verifier.bodies import (
     Part,
     Rng,
     Solid,
+    grid_offsets,
     pick,
     random_colour,
     random_feature,
@@ -44,7 +45,7 @@ def _two_patterns(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[list[So
     half = np.array([across, rng.uniform(0.035, 0.1) if ribs else across, rng.uniform(0.025, 0.07)])
     shape = np.array([rng.integers(2, 5), 1 if ribs else rng.integers(1, 3)])
     pitch = 2 * half[:2] + rng.uniform(0.02, 0.06)
-    offsets = (np.argwhere(np.ones(shape)) - (shape - 1) / 2) * pitch
+    offsets = grid_offsets(shape, pitch)
     axes, pocket = pick(rng, [axes, axes[[1, 0, 2]]]), []
     if rng.random() < (0.25 if ribs else 0.7):
         size = np.array([*(pitch * shape / 2 + 0.01), half[2] * rng.uniform(1, 1.5)])
