@@ -29,12 +29,11 @@ from activerec_ros.station.web import LOOPBACK, WebServer
 
 _REFRESH_SECONDS = 0.1
 _DISCOVERY_SECONDS = 2.0
-_NICENESS = 15
+_NICENESS = 10
 
 
 class Monitor(LoopNode):
     def __init__(self, ros_arguments: list[str] | None = None) -> None:
-        os.nice(_NICENESS)  # before any thread starts
         super().__init__("monitor", ros_arguments)
         setup = self.load_setup()
         bundle, self._grid = setup.bundle, ViewGrid(setup.rig)
@@ -60,6 +59,9 @@ class Monitor(LoopNode):
             parameters = self.create_client(SetParameters, "sim/set_parameters")
             actions |= {s.name: partial(_set, parameters, s) for s in LIVE_CONTROLS}
         app = monitor_app(lambda: self._follower.snapshot, pictures, actions)
+        # Drawing yields to the loop. Start-up must not, or it takes minutes on a busy computer.
+        # This holds for this thread and later ones, and so spares those of DDS.
+        os.nice(_NICENESS)
         self._server = WebServer(app, LOOPBACK, self.setting("port"))
         print(f"Live view: {self._server.address}", flush=True)
 
