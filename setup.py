@@ -91,6 +91,7 @@ setup(
             "playwright",
             "psutil",
             "pytest",
+            "pytest-rerunfailures",
             "pytest-xdist",
             "stable-baselines3",
         ],

@@ -19,6 +19,8 @@ _COMPUTING_FOLDERS = {"core", "data", "evaluate", "gym", "learn", "parts", "repo
 _REAL_TIME_FIXTURES = {"probe", "workshop", "captured"}
 _COMPUTING_NICENESS = 10
 """That leaves a tenth of a shared core. At 19, a browser's or a cluster's timeouts can run out."""
+_AGAIN_AFTER_A_TIMEOUT = pytest.mark.flaky(reruns=1, only_rerun=["TimeoutError", "TimeoutExpired"])
+"""A busy machine can miss a deadline, and Fast DDS can hang. A failed assertion is always final."""
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -31,6 +33,8 @@ def pytest_collection_modifyitems(items):
         has_rig = _REAL_TIME_FIXTURES.intersection(item.fixturenames)
         waits = not computes or has_rig or item.get_closest_marker("real_time")
         item.add_marker(pytest.mark.xdist_group("waiting" if waits else "computing"))
+        if waits:
+            item.add_marker(_AGAIN_AFTER_A_TIMEOUT)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -53,7 +53,8 @@ class Probe:
     def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not (result := condition()):
-            assert time.monotonic() < deadline, "the condition never held"
+            if time.monotonic() > deadline:
+                raise TimeoutError("the condition never held")
             self._executor.spin_once(timeout_sec=0.02)
         return result
 
@@ -73,6 +74,15 @@ class Probe:
         )
 
 
+def _last_words(process):
+    """Like the launchers, it kills a node that does not end. Clean exits have their own tests."""
+    try:
+        return process.communicate(timeout=20)[1]
+    except subprocess.TimeoutExpired:
+        process.kill()
+        return process.communicate()[1]
+
+
 @contextmanager
 def running_probe():
     context = rclpy.Context()
@@ -85,6 +95,6 @@ def running_probe():
             process.terminate()
         for process in probe.processes.values():
             if not process.stderr.closed:
-                print(process.communicate(timeout=20)[1], file=sys.stderr)
+                print(_last_words(process), file=sys.stderr)
         probe.node.destroy_node()
         rclpy.shutdown(context=context)
