@@ -29,6 +29,7 @@ def until(condition, seconds=20):
     """Returns the first result that is neither None nor false."""
     deadline = time.monotonic() + seconds
     while (result := condition()) is None or result is False or result is np.False_:
-        assert time.monotonic() < deadline, "the condition never held"
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never held")
         time.sleep(0.003)
     return result

@@ -1,6 +1,9 @@
 """What ROS users expect of any package."""
 
 import json
+import signal
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -83,3 +86,17 @@ def test_rviz_finds_its_frames_and_joints_in_the_robot_description(arm):
     assert {fixed, "table"} <= {link.get("name") for link in robot.findall("link")}
     moving = [joint.get("name") for joint in robot.findall("joint") if joint.get("type") != "fixed"]
     assert moving == model.joints
+
+
+def test_a_node_that_hangs_while_it_leaves_the_network_still_ends():
+    script = """
+import threading
+from activerec_ros.nodes.runtime import running
+running._LEAVING_SECONDS = 1
+with running.ros_session(["--ros-args", "-r", "__ns:=/hanging"]) as runner:
+    runner.nodes.append(node := running.LoopNode("policy"))
+    node.shut_down = lambda: print("shut down", flush=True)
+    node.destroy_node = threading.Event().wait
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (result.stdout, result.returncode) == (b"shut down\n", -signal.SIGALRM)

@@ -16,7 +16,7 @@ from activerec_ros.nodes.runtime.base import LoopNode
 from activerec_ros.nodes.runtime.startup import start_ros
 
 N = TypeVar("N", bound=LoopNode)
-_WAKE_SECONDS = 0.2
+_WAKE_SECONDS, _LEAVING_SECONDS = 0.2, 10
 
 
 class Runner:
@@ -51,9 +51,12 @@ def ros_session(arguments: list[str]) -> Iterator[Runner]:
     finally:
         for node in sorted(runner.nodes, key=lambda node: node.get_name() != "controller"):
             node.shut_down()
+        # Fast DDS 2.14 can spin for ever, holding Python's lock, if another node leaves just now.
+        signal.alarm(_LEAVING_SECONDS)
         for node in runner.nodes:
             node.destroy_node()
         rclpy.shutdown()
+        signal.alarm(0)
 
 
 def run_graph(graph: Graph, processes: bool, make_front: Callable[[], N]) -> N:
