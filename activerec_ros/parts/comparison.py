@@ -10,6 +10,8 @@ from activerec_ros.parts.settings import SETTINGS
 
 _SLOPE = 8
 """The logit of a colour or a size that is off by twice its tolerance."""
+EXCUSED = 100
+"""The leniency where no difference counts at all."""
 _BLACK_LEVEL = 12
 """Added to colours, so that noise gives a black part no hue."""
 _AROUND = np.ones((3, 3), np.uint8)
@@ -19,6 +21,8 @@ _AROUND = np.ones((3, 3), np.uint8)
 class Comparison:
     difference: np.ndarray
     """CELLS logits, over the seen picture."""
+    forgiven: np.ndarray
+    """CELLS that add up to the part's mean of what leniency took off the logits that mattered."""
 
     @property
     def logit(self) -> float:
@@ -27,17 +31,24 @@ class Comparison:
     @property
     def cost(self) -> float:
         """A sum over the places that differ, so that a false alarm costs every look-alike the
-        same, and hides no real difference."""
+        same, and hides no real difference. What was forgiven refuses no part, but it counts
+        here, so that the closer of two passable parts wins."""
         peaks = self.difference[self.difference >= cv2.dilate(self.difference, _AROUND)]
-        return min(float((peaks - SETTINGS.harmless).clip(0).sum()), SETTINGS.most_cost)
+        total = (peaks - SETTINGS.harmless).clip(0).sum()
+        total += SETTINGS.forgiven_cost * self.forgiven.sum()
+        return min(float(total), SETTINGS.most_cost)
 
 
 def compare(
-    networks: Networks, seen: Description, taught: Description, leniency: np.ndarray, spacing: float
+    networks: Networks,
+    seen: Description,
+    taught: Description,
+    leniency: np.ndarray,
+    slack: np.ndarray,
 ) -> Comparison:
     """Args:
     leniency: CELLS over the taught picture, taken off the logits.
-    spacing: radians between taught views.
+    slack: added to the tolerances of the part's size and of its proportions.
     """
     logits, x, y = networks.differences(seen, taught)
 
@@ -50,21 +61,23 @@ def compare(
         recoloured = _recoloured(seen.colours, aligned(taught.colours), inside)
         logits = np.maximum(logits, _SLOPE * (recoloured * (inside > 0.5) - 1))
     leniency, zoom = aligned(leniency), taught.window[2] / seen.window[2]
-    # A thin part seen edge-on changes its width quickly, so one view is never enough.
-    resized = _SLOPE * (_resized(zoom * y, zoom * x, inside, spacing) - 1)
+    # Clutter or a shadow can widen one view's mask, so one view is never enough.
+    resized = _SLOPE * (_resized(zoom * y, zoom * x, inside, slack) - 1)
     resized = (resized - leniency).clip(max=SETTINGS.certain - 1)
-    logits = logits - leniency - SETTINGS.outline_leniency * (1 - inside)
-    return Comparison(np.where(inside > 0.5, np.maximum(logits, resized), logits))
+    logits = logits - SETTINGS.outline_leniency * (1 - inside)
+    forgiven = (logits - SETTINGS.harmless).clip(0, leniency) * inside * (leniency < EXCUSED / 4)
+    logits = np.where(inside > 0.5, np.maximum(logits - leniency, resized), logits - leniency)
+    return Comparison(logits, forgiven / (inside.sum() + 1e-6))
 
 
-def _resized(y: np.ndarray, x: np.ndarray, inside: np.ndarray, spacing: float) -> float:
+def _resized(y: np.ndarray, x: np.ndarray, inside: np.ndarray, slack: np.ndarray) -> float:
     """How far the flow stretches the part, both ways or one, as a multiple of its tolerance."""
     slopes, weights = [], inside.ravel() + 1e-6
     for there, here in zip((y, x), np.indices(CELLS), strict=True):
         (spread, shared), _ = np.cov(here.ravel(), there.ravel(), bias=True, aweights=weights)
-        slopes.append(shared / spread - 1)
-    growth, tolerance = max(min(slopes), -max(slopes)), SETTINGS.size_tolerance
-    return float(max(growth / tolerance, np.ptp(slopes) / (tolerance + spacing / 2)))
+        slopes.append(np.log(max(shared / spread, 1e-3)))
+    changes = np.array([max(min(slopes), -max(slopes)), np.ptp(slopes)])
+    return float((changes / (SETTINGS.size_tolerance + slack)).max())
 
 
 def _recoloured(seen: np.ndarray, taught: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from activerec_ros.core.grid import ViewGrid
-from activerec_ros.parts.comparison import Comparison, compare
+from activerec_ros.core.grid import ViewGrid, wrap
+from activerec_ros.parts.comparison import EXCUSED, Comparison, compare
 from activerec_ros.parts.networks import CELLS, FEATURES, Description, Networks
 from activerec_ros.parts.poses import Poses
 
@@ -24,7 +24,7 @@ _PACKED = np.dtype(
         ("varies", "?", CELLS),
     ]
 )
-_EXCUSED = 100
+_BESIDE = np.radians(14)
 
 
 class Leniency(NamedTuple):
@@ -54,7 +54,7 @@ class Ring:
     descriptors: np.ndarray
     """(N, D) half floats."""
     measures: np.ndarray
-    """(N, 3) each view's `area`, `blocked` and `brightness`."""
+    """(N, 5) each view's `area`, `blocked`, `brightness` and `extent`."""
     spans: np.ndarray
     """(N, 2) the first and the last byte but one of each view's packed features."""
     telling: dict[str, Telling] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Library:
         nearest = [self.poses.nearest(ring.angles) for ring in rings]
         self.nearest = np.stack(nearest) + self.first[:, None, None, None]
         self.descriptors = np.concatenate([ring.descriptors for ring in rings], dtype=np.float32)
-        self.area, self.blocked, self.brightness = np.concatenate([r.measures for r in rings]).T
+        self.area, self.blocked, self.brightness = np.concatenate([r.measures for r in rings]).T[:3]
         self._spans = np.concatenate([ring.spans for ring in rings])
 
     def close_to(self, ring: int) -> np.ndarray:
@@ -102,8 +102,17 @@ class Library:
         ring = int(np.searchsorted(self.first, view, "right")) - 1
         spacing = 2 * np.pi * len(self.poses.elevations) / len(self.rings[ring].angles)
         amount = leniency.always + leniency.per_radian * spacing
-        cells = _EXCUSED * varies + amount * ~self._telling_cells(ring, view)
-        return compare(self.networks, seen, taught, cells.astype(np.float32), spacing)
+        cells = EXCUSED * varies + amount * ~self._telling_cells(ring, view)
+        slack = self._size_slack(ring, view, spacing)
+        return compare(self.networks, seen, taught, cells.astype(np.float32), slack)
+
+    def _size_slack(self, ring: int, view: int, spacing: float) -> np.ndarray:
+        """By how much the log of the part's size, and of its shape, changes halfway to the taught
+        views beside this one: not at all for a cylinder, and quickly for a plate seen edge-on."""
+        own, number = self.rings[ring], view - self.first[ring]
+        beside = np.abs(wrap(own.angles - own.angles[number])).sum(axis=1) < spacing + _BESIDE
+        taller, wider = np.log(own.measures[beside, 3:] / own.measures[number, 3:]).T
+        return np.abs([(taller + wider) / 2, taller - wider]).max(axis=1) / 2
 
     def _telling_cells(self, ring: int, view: int) -> np.ndarray:
         cells = np.zeros(CELLS, bool)

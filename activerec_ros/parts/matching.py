@@ -43,7 +43,7 @@ class Sight:
             found.append(self._comparisons[view])
             if found[-1].logit < SETTINGS.harmless:
                 break
-        return Comparison(np.min([comparison.difference for comparison in found], axis=0))
+        return Comparison(*np.min([(c.difference, c.forgiven) for c in found], axis=0))
 
 
 @dataclass

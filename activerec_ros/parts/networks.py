@@ -54,6 +54,13 @@ class Description:
         mask = self.mask + 1e-6
         return (np.indices(CELLS) * mask).sum(axis=(1, 2)) / mask.sum()
 
+    @property
+    def extent(self) -> np.ndarray:
+        """The standard deviations of the part's rows and columns, as shares of the picture."""
+        offsets = np.indices(CELLS).reshape(2, -1) - self.centre[:, None]
+        spread = np.average(offsets**2, axis=1, weights=self.mask.ravel() + 1e-6) + 1 / 12
+        return np.sqrt(spread) * self.window[2] / CELLS[0]
+
     def in_picture(self, cells: np.ndarray, size: int) -> np.ndarray:
         """CELLS over the window -> pixels of the whole picture, which are zero outside it."""
         left, top, side = np.rint(self.window * size).astype(int)

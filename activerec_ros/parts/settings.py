@@ -18,6 +18,8 @@ class Settings:
     harmless: float = -1.0
     most_cost: float = 12.0
     """A view costs what each place's logit is above `harmless`, up to this in all."""
+    forgiven_cost: float = 2.0
+    """And this for each logit that leniency took off, on average over the part."""
     leniency: float = 2.0
     """Taken off the logits, except where the part is known to differ from a look-alike."""
     quick_leniency: float = 10.0
@@ -44,7 +46,7 @@ class Settings:
     """A view shows the sides within this angle of it."""
     second_look_degrees: float = 50.0
     """Views within this angle confirm or clear a doubt."""
-    comparisons: int = 20
+    comparisons: int = 12
     """The most for one view. The rest of the search waits for the next view."""
     searching_views: int = 5
     """A part that has no match after so many views in a row is none of the taught ones."""

@@ -36,7 +36,8 @@ class _Views:
         chunks = [pack(d, v) for d, v in zip(self.described, self.varies, strict=True)]
         ends = np.cumsum([0, *map(len, chunks)])
         descriptors = np.array([d.descriptor for d in self.described], np.float16)
-        measures = np.array([(d.area, d.blocked, d.brightness) for d in self.described], np.float32)
+        rows = [(d.area, d.blocked, d.brightness, *d.extent) for d in self.described]
+        measures = np.array(rows, np.float32)
         spans = np.stack([ends[:-1], ends[1:]], axis=1)
         return Ring(label, self.angles, descriptors, measures, spans), b"".join(chunks)
 

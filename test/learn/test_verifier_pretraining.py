@@ -29,6 +29,19 @@ def test_alignment_follows_the_part_and_not_a_feature_that_has_moved():
     assert np.allclose(flow[0, :, 28, [10, 23, 41]], [[3], [0]], atol=0.7)
 
 
+def test_alignment_follows_a_long_part_that_shears_and_widens_between_taught_views():
+    def drawing(shear, width):
+        x, y = coordinates(56)[0]
+        reach = torch.maximum((x - shear * y).abs() / width, y.abs() / 0.6)
+        features = torch.zeros(1, CHANNELS, 56, 56)
+        features[0, 0], features[0, 1:5] = reach < 1, (reach < 1) & (reach > 0.85)
+        return features
+
+    (x, y), flow = coordinates(56)[0], align(seen := drawing(0, 0.3), drawing(0.6, 0.45))[0]
+    errors = 28 * (flow - torch.stack([1.5 * x + 0.6 * y, y])).norm(dim=0)
+    assert errors[seen[0, 0] > 0].max() < 1.5
+
+
 def test_a_windows_neighbours_in_a_mosaic_say_nothing_of_its_label():
     torch.manual_seed(0)
     labels = (torch.arange(900) >= 450).float()

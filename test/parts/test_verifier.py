@@ -72,6 +72,13 @@ def test_what_was_not_taught_gets_no_label(taught, shown, mesh):
     assert prediction.reason in ("differs", "lighting")
 
 
+def test_a_wider_part_is_refused_where_turning_explains_no_change_of_width(tmp_path, shown):
+    teach(tmp_path, {"roller": trimesh.creation.cylinder(20, 55, 96)}, dense=False, placements=1)
+    for radius, label in [(20, "roller"), (24, None)]:
+        pictures = shown(trimesh.creation.cylinder(radius, 55, 96))
+        assert answer(tmp_path / "bundle", pictures).label == label
+
+
 def test_ribs_in_the_parts_own_colour_are_counted(tmp_path, shown):
     parts = {"one": ribbed(0), "three": ribbed(-8, 0, 8)}
     teach(tmp_path, parts)

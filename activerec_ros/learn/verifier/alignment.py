@@ -32,13 +32,37 @@ def refine(seen: Tensor, taught: Tensor, where: Tensor) -> Tensor:
 def align(seen: Tensor, taught: Tensor) -> Tensor:
     """Whole descriptions -> (B, 2, side, side) coordinates in the taught one."""
     side = seen.shape[-1]
-    (ours, _), (theirs, _) = (centre_and_spread(x[:, :1]) for x in (seen, taught))
-    where = coordinates(side) + theirs - ours
+    where = _match_outlines(seen[:, : 1 + EDGES], taught[:, : 1 + EDGES])
     shift = _match_blocks(
         *(x[:, : 1 + EDGES] for x in (seen, sample(taught[:, : 1 + EDGES], where)))
     )
     where = where + functional.interpolate(shift, side, mode="bilinear")
     return refine(seen, taught, refine(seen, taught, where))
+
+
+def _match_outlines(seen: Tensor, taught: Tensor) -> Tensor:
+    """A first guess from the masks' moments. Between taught views, a long part shears and changes
+    its width. Clutter in a mask can suggest that too, so it counts only if the edges agree."""
+    where = coordinates(seen.shape[-1])
+    (ours, height, shear, width), (theirs, *shape) = _moments(seen), _moments(taught)
+    x, y = (where - ours).split(1, 1)
+    down = y * (shape[0] / height)
+    across = (x - shear * y) * (shape[2] / width) + shape[1] * down
+    guesses = torch.stack([where - ours, torch.cat([across, down], 1)], 1) + theirs[:, None]
+    coarse, other = (functional.avg_pool2d(x[:, 1:], 4, 2, 1) for x in (seen, taught))
+    moved = [sample(other, functional.avg_pool2d(guess, 2)) for guess in guesses.unbind(1)]
+    plain, sheared = ((x - coarse).square().mean((1, 2, 3), True) + 1e-6 for x in moved)
+    return guesses[:, 0].lerp(guesses[:, 1], (8 * (0.8 - sheared / plain)).clamp(0, 1))
+
+
+def _moments(features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The mask's centre, its spread in y, the slope of x with y, and the spread in x along a row."""
+    centre, spread = centre_and_spread(features[:, :1])
+    weights = features[:, :1] ** 2 + 1e-4
+    x, y = (coordinates(features.shape[-1]) - centre).split(1, 1)
+    width, height = spread.split(1, 1)
+    shear = (weights * x * y).sum((2, 3), True) / (weights.sum((2, 3), True) * height**2)
+    return centre, height, shear, (width**2 - (shear * height) ** 2).clamp(min=1e-4).sqrt()
 
 
 def _match_blocks(seen: Tensor, taught: Tensor) -> Tensor:

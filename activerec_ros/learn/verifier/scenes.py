@@ -120,7 +120,7 @@ def _shoot(
     far_shots: int,
 ) -> None:
     distance = 0.5 / np.tan(np.radians(log_uniform(rng, 13, 45)) / 2)
-    turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 5, 8]))
+    turn = np.radians(pick(rng, [2, 2, 3, 3, 4, 5, 8, 11]))
     bumps, lamp_moves = rng.random() < 0.5, rng.random() < (0.6 if style == ON_TABLE else 0.35)
     wears = rng.random() < (0.1 if part.plump else 0.55 if style == ON_TABLE else 0.3)
     drift = pick(rng, [0, 0, 0.05, 0.15])
