@@ -45,6 +45,13 @@ def test_certificates_of_an_overconfident_model_keep_the_rate_nine_times_in_ten(
     assert broken <= 20
 
 
+@pytest.mark.parametrize("units", [250, 2000])
+def test_a_model_that_is_right_but_never_very_sure_still_answers(units):
+    rule = calibrated(np.linspace(0.99, 0.997, units), np.zeros(units), rate=0.01)
+    assert rule.certified
+    assert rule.confidence == pytest.approx(0.98)
+
+
 def test_a_model_that_is_sure_and_often_wrong_is_not_certified():
     assert not calibrated(np.ones(500), np.arange(500) % 10 == 0).certified
 
