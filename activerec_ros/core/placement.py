@@ -17,6 +17,10 @@ def framed_radius_mm(camera: Camera) -> float | None:
     return camera.distance_mm and float(camera.distance_mm * np.sin(half_angle) / FRAMED_RADIUS)
 
 
+AMBIENT, DIFFUSE = 0.2, 0.68
+"""The shares of a rendered colour that every face gets, and that one facing the light adds."""
+
+
 class Placement(Document):
     yaw: float = 0.0
     """Radians."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from activerec_ros.core.placement import FRAMED_RADIUS, Placement
+from activerec_ros.core.placement import AMBIENT, DIFFUSE, FRAMED_RADIUS, Placement
 from activerec_ros.core.rig import Camera
 from activerec_ros.sim.bullet import add_mesh, take_picture
 from activerec_ros.sim.engine import pybullet
@@ -52,8 +52,8 @@ class Renderer:
             pybullet.computeViewMatrix(target + self._distance * backward, target, up),
             self._projection,
             lightDirection=backward + to_mesh @ placement.light,
-            lightAmbientCoeff=0.2 * placement.brightness,
-            lightDiffuseCoeff=0.68 * placement.brightness,
+            lightAmbientCoeff=AMBIENT * placement.brightness,
+            lightDiffuseCoeff=DIFFUSE * placement.brightness,
             lightSpecularCoeff=0,
         )
 

@@ -56,7 +56,7 @@ def _match_outlines(seen: Tensor, taught: Tensor) -> Tensor:
 
 
 def _moments(features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The mask's centre, its spread in y, the slope of x with y, and the spread in x along a row."""
+    """The mask's centre, its spread in y, the slope of x with y, and its spread along a row."""
     centre, spread = centre_and_spread(features[:, :1])
     weights = features[:, :1] ** 2 + 1e-4
     x, y = (coordinates(features.shape[-1]) - centre).split(1, 1)

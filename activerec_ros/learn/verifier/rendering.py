@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from activerec_ros.core.placement import AMBIENT, DIFFUSE
 from activerec_ros.learn.verifier.records import CAD, GROUP, SHOTS
 from activerec_ros.learn.verifier.scenes import random_group
 from activerec_ros.learn.verifier.shading import TRUTH_CHANNELS, measure, paint
@@ -48,7 +49,7 @@ def _shading(rng: np.random.Generator, shots: np.ndarray) -> np.ndarray:
     room = shots["ambient"][:, 1:2] * (1 + 0.7 * shots["sky"] @ normals.T).clip(0.05)
     photographed = np.log(room + shots["lamp_colour"][:, 1:2] * lit) / 2.2
     rendered = shots["style"][:, None] == CAD
-    return np.where(rendered, np.log(0.2 + 0.68 * lit), photographed).astype(np.float32)
+    return np.where(rendered, np.log(AMBIENT + DIFFUSE * lit), photographed).astype(np.float32)
 
 
 def _scene(group: np.ndarray) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from activerec_ros.core.placement import AMBIENT, DIFFUSE
 from activerec_ros.learn.verifier.geometry import (
     FAR,
     ONE,
@@ -147,7 +148,7 @@ def _radiance(scene: Any, group: int, shot: Any, ray: Vector, u: Any, v: Any) ->
         material = scene[3][group, shot.variant, solids[hit].material]
         normal, colour = _surface(scene, group, shot.variant, hit, point)
         if shot.style == CAD:  # such renderers shade the stored values, and cast no shadows
-            shade = 0.2 + 0.68 * max(dot(normal, lamp), 0)
+            shade = AMBIENT + DIFFUSE * max(dot(normal, lamp), 0)
             grey = scaled(vector(shot.backdrop), 0.8)
             return single(
                 scaled(grey if shot.tone < 0 else colour, (shade * abs(shot.tone)) ** 2.2)
