@@ -22,7 +22,7 @@ class Settings:
     """And this for each logit that leniency took off, on average over the part."""
     leniency: float = 2.0
     """Taken off the logits, except where the part is known to differ from a look-alike."""
-    quick_leniency: float = 10.0
+    quick_leniency: float = 13.0
     """Taken off as well in a quick episode, for each radian between taught views."""
     telling: float = 1.0
     """Taught views of two parts differ where their logit is higher."""
