@@ -9,16 +9,14 @@ MAX_OFFSET = 0.05
 """How far off centre an object may be, as a share of the radius of the largest one."""
 FRAMED_RADIUS = 1 + MAX_OFFSET
 """What a rendered picture has room for, on the same scale."""
+AMBIENT, DIFFUSE = 0.2, 0.68
+"""The shares of a rendered colour that every face gets, and that one facing the light adds."""
 
 
 def framed_radius_mm(camera: Camera) -> float | None:
     """The length that fills a picture, where the camera's distance is known."""
     half_angle = np.radians(camera.field_of_view) / 2
     return camera.distance_mm and float(camera.distance_mm * np.sin(half_angle) / FRAMED_RADIUS)
-
-
-AMBIENT, DIFFUSE = 0.2, 0.68
-"""The shares of a rendered colour that every face gets, and that one facing the light adds."""
 
 
 class Placement(Document):

@@ -52,11 +52,12 @@ def calibrate(
     # A threshold that leaves few answers would fail for lack of them, and so end the search. It
     # starts at the first that leaves plenty, which no label has a say in.
     candidates = np.geomspace(rate / _SAFETY_FACTOR, max_uncertainty(rate), 12)
-    answers = np.array([_shares(endings(u), truth, units)[1].sum() for u in candidates])
+    outcomes = [endings(uncertainty) for uncertainty in candidates]
+    answers = np.array([_shares(ends, truth, units)[1].sum() for ends in outcomes])
     first = np.argmax(answers >= min(2 * units_needed(rate), 0.98 * answers[-1]))
     passed = None  # thresholds are tested in a fixed order, so the risk need not be split
-    for uncertainty in candidates[first:]:
-        if not keeps_rate(endings(uncertainty), truth, units, rate):
+    for uncertainty, ends in zip(candidates[first:], outcomes[first:], strict=True):
+        if not keeps_rate(ends, truth, units, rate):
             break
         passed = float(uncertainty)
     if passed is not None:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from activerec_ros.core.grid import ViewGrid, wrap
+from activerec_ros.core.grid import ViewGrid
 from activerec_ros.parts.comparison import EXCUSED, Comparison, compare
 from activerec_ros.parts.networks import CELLS, FEATURES, Description, Networks
-from activerec_ros.parts.poses import Poses
+from activerec_ros.parts.poses import Poses, angular_distance
 
 INDEX, FEATURES_FILE = "index.npz", "features.bin"
 
@@ -110,7 +110,7 @@ class Library:
         """By how much the log of the part's size, and of its shape, changes halfway to the taught
         views beside this one: not at all for a cylinder, and quickly for a plate seen edge-on."""
         own, number = self.rings[ring], view - self.first[ring]
-        beside = np.abs(wrap(own.angles - own.angles[number])).sum(axis=1) < spacing + _BESIDE
+        beside = angular_distance(own.angles, own.angles[number]) < spacing + _BESIDE
         taller, wider = np.log(own.measures[beside, 3:] / own.measures[number, 3:]).T
         return np.abs([(taller + wider) / 2, taller - wider]).max(axis=1) / 2
 

@@ -9,6 +9,11 @@ STEP = 2 * np.pi / AZIMUTHS
 _WINDOW = np.radians(11)
 
 
+def angular_distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """(..., 2) azimuths and elevations -> (...) the sum of the two angles between them."""
+    return np.abs(wrap(one - other)).sum(axis=-1)
+
+
 class Poses:
     """Attributes:
     elevations: (L,) the rig's, in radians.

@@ -5,13 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from activerec_ros.core.grid import ViewGrid, wrap
+from activerec_ros.core.grid import ViewGrid
 from activerec_ros.data.store import ViewStore
 from activerec_ros.parts.library import Library, Ring, Telling, pack
 from activerec_ros.parts.matching import Match, Matcher, Sight
 from activerec_ros.parts.networks import CELLS, Description, Networks
 from activerec_ros.parts.placements import Shots
-from activerec_ros.parts.poses import STEP
+from activerec_ros.parts.poses import STEP, angular_distance
 from activerec_ros.parts.settings import SETTINGS
 
 _GREY = 8
@@ -99,7 +99,7 @@ def _spread_out(angles: np.ndarray) -> list[int]:
     """Enough of the views to show everything that they show."""
     chosen: list[int] = []
     for view in np.lexsort((angles % (2 * np.pi)).round(3).T).tolist():
-        if (np.abs(wrap(angles[chosen] - angles[view])).sum(axis=1) > _COMPARED_SPACING).all():
+        if (angular_distance(angles[chosen], angles[view]) > _COMPARED_SPACING).all():
             chosen.append(view)
     return chosen
 
@@ -149,7 +149,7 @@ def with_telling_views(library: Library, number: int) -> Ring:
     telling = {label: known for label, known in ring.telling.items() if label in labels}
     if len(telling) == len(labels):
         return replace(ring, telling=telling)
-    apart = np.abs(wrap(ring.angles[:, None] - ring.angles)).sum(axis=2)
+    apart = angular_distance(ring.angles[:, None], ring.angles)
     chosen = _spread_out(ring.angles)
     described = [library.description(library.first[number] + n) for n in range(len(ring.angles))]
     sights = [Sight(library, described[view]) for view in chosen]

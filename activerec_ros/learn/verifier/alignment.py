@@ -44,10 +44,11 @@ def _match_outlines(seen: Tensor, taught: Tensor) -> Tensor:
     """A first guess from the masks' moments. Between taught views, a long part shears and changes
     its width. Clutter in a mask can suggest that too, so it counts only if the edges agree."""
     where = coordinates(seen.shape[-1])
-    (ours, height, shear, width), (theirs, *shape) = _moments(seen), _moments(taught)
+    ours, height, shear, width = _moments(seen)
+    theirs, taught_height, taught_shear, taught_width = _moments(taught)
     x, y = (where - ours).split(1, 1)
-    down = y * (shape[0] / height)
-    across = (x - shear * y) * (shape[2] / width) + shape[1] * down
+    down = y * (taught_height / height)
+    across = (x - shear * y) * (taught_width / width) + taught_shear * down
     guesses = torch.stack([where - ours, torch.cat([across, down], 1)], 1) + theirs[:, None]
     coarse, other = (functional.avg_pool2d(x[:, 1:], 4, 2, 1) for x in (seen, taught))
     moved = [sample(other, functional.avg_pool2d(guess, 2)) for guess in guesses.unbind(1)]
