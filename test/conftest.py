@@ -19,7 +19,7 @@ _COMPUTING_FOLDERS = {"core", "data", "evaluate", "gym", "learn", "parts", "repo
 _REAL_TIME_FIXTURES = {"probe", "workshop", "captured"}
 _COMPUTING_NICENESS = 10
 """That leaves a tenth of a shared core. At 19, a browser's or a cluster's timeouts can run out."""
-_AGAIN_AFTER_A_TIMEOUT = pytest.mark.flaky(reruns=1, only_rerun=["TimeoutError", "TimeoutExpired"])
+_AGAIN_AFTER_A_TIMEOUT = pytest.mark.flaky(reruns=1, only_rerun="^Timeout(Error|Expired)")
 """A busy machine can miss a deadline, and Fast DDS can hang. A failed assertion is always final."""
 
 
