@@ -32,7 +32,7 @@ def windows(seed: int) -> Rendered:
     rng = np.random.default_rng(seed)
     while not _aim(rng, group := random_group(rng, far_shots=0)):
         pass
-    rendered, truth = _render(group, WINDOW, samples=5)
+    rendered, truth = _render(group, WINDOW, samples=8)
     maps = np.concatenate([truth[..., :3], edges := _edges(truth)], axis=-1)
     cells = maps.reshape(SHOTS, WINDOW // 4, 2, WINDOW // 4, 2, -1).mean(axis=(2, 4))
     uncoloured = group["shots"]["tone"] < 0

@@ -10,6 +10,7 @@ from activerec_ros.learn.verifier.bodies import (
     Rng,
     Solid,
     grid_offsets,
+    log_uniform,
     pick,
     random_colour,
     random_feature,
@@ -18,16 +19,39 @@ from activerec_ros.learn.verifier.bodies import (
 )
 from activerec_ros.learn.verifier.records import ADDITION, BOX, CUT, ROUND
 
-_FAINT = 0.36
-"""The share of pairs with one of the faintest common differences: a hole or boss of two shapes, or
-two patterns of ribs or pins."""
+_FAINT = 0.55
+"""The share of pairs with one of the faintest common differences: a hole or boss of two sizes or
+shapes, or two patterns of ribs or pins."""
+_LEAST_FACING = 0.35
+"""A cosine. A faint difference that is seen more aslant teaches only noise."""
+_ROOM = 0.2
+"""Other details are mostly cleared so far from it, since they would hide it."""
 
 
 def pair_of_variants(rng: Rng, original: Part, eye: np.ndarray) -> list[Part]:
-    if rng.random() > _FAINT or original.plump or not (spot := spot_on(rng, original, eye)):
-        return [original, _variant_of(rng, original, eye)]
-    pair = pick(rng, [_two_shapes, _two_patterns])(rng, *spot)
-    return [replace(original, details=[*original.details, *details]) for details in pair]
+    for _ in range(4 if rng.random() < _FAINT and not original.plump else 0):
+        if (spot := spot_on(rng, original, eye)) and spot[1][2] @ eye > _LEAST_FACING:
+            pair = pick(rng, [_two_sizes, _two_shapes, _two_patterns])(rng, *spot)
+            room = pick(rng, [0, _ROOM, _ROOM, _ROOM])
+            kept = [d for d in original.details if np.linalg.norm(d.centre - spot[0]) > room]
+            return [replace(original, details=kept + details) for details in pair]
+    return [original, _variant_of(rng, original, eye)]
+
+
+def _two_sizes(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[list[Solid]]:
+    """In a short row of holes or bosses, one or all are wider, longer or counterbored."""
+    radius, role = log_uniform(rng, 0.018, 0.055), pick(rng, [CUT, CUT, CUT, ADDITION])
+    half = np.array([radius, radius, rng.uniform(0.04, 0.2 if role == CUT else 0.06)])
+    sides, factor = pick(rng, [ROUND] * 5 + [BOX, BOX, 6]), rng.uniform(1.3, 2.1)
+    pitch, axes = 2 * factor * radius + rng.uniform(0.01, 0.08), pick(rng, [axes, axes[[1, 0, 2]]])
+    offsets = grid_offsets(np.array([pick(rng, [1, 1, 2, 2, 3]), 1]), np.array([pitch, 0]))
+    row = [Solid(point + o @ axes[:2], half, axes, sides, role) for o in rng.permutation(offsets)]
+    changed = pick(rng, [1, 1, len(row)])
+    larger = half * [factor, 1 if sides == BOX and rng.random() < 0.7 else factor, 1]
+    if stepped := rng.random() < 0.35:
+        larger[2] *= rng.uniform(0.2, 0.5)
+    others = row if stepped else row[changed:]
+    return [row, others + [replace(solid, half=larger) for solid in row[:changed]]]
 
 
 def _two_shapes(rng: Rng, point: np.ndarray, axes: np.ndarray) -> list[list[Solid]]:
