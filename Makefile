@@ -2,6 +2,8 @@
 # keeps their NumPy; elsewhere it gets ROS from wheels.
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start hundreds of processes, which must not each compile the package.
+unexport PYTHONDONTWRITEBYTECODE
 ifdef ROS_DISTRO
 VENV_OPTIONS := --system-site-packages
 PINS := $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)")

@@ -1,6 +1,8 @@
 """`activerec train`: from a view store to a bundle."""
 
 import argparse
+import atexit
+import gc
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -48,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     from activerec_ros.data.store import ViewStore
     from activerec_ros.learn.training import TrainingOptions, is_main_process, train_bundle
 
+    atexit.register(gc.freeze)  # taking torch's objects apart would delay the exit by seconds
     store, earlier = ViewStore(arguments.store), arguments.earlier and Bundle(arguments.earlier)
     options = TrainingOptions(
         arguments.recipe,

@@ -1,6 +1,7 @@
 """Turns a trained model into the three ONNX graphs of a bundle."""
 
 import copy
+import gc
 import logging
 import warnings
 
@@ -25,7 +26,11 @@ def export_graphs(model: Model, store: ViewStore) -> dict[str, bytes]:
         "fusion": (features, model.tensor(grid.motion(None, views)), state),
         "policy": (state, model.tensor(grid.legal[views])),
     }
-    return {name: _export(name, getattr(model, name), inputs) for name, inputs in examples.items()}
+    gc.freeze()  # collecting among torch's million objects would take a third of the time
+    try:
+        return {name: _export(name, getattr(model, name), x) for name, x in examples.items()}
+    finally:
+        gc.unfreeze()
 
 
 def _export(name: str, module: nn.Module, inputs: tuple[torch.Tensor, ...]) -> bytes:

@@ -55,17 +55,17 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         "metrics": run.metrics,
     }
     state: dict[str, Any] = {"steps": 0, "progress": 0.0, "score": -1.0, "best": None}
+    state["logged"] = run.metrics.episodes
     if resumable and run.checkpoint.state:
         for name, part in parts.items():
             part.load_state_dict(run.checkpoint.state[name])
-        state = run.checkpoint.state["state"]
+        state |= run.checkpoint.state["state"]
         stage.resume(state["progress"])
         run.checkpoint.restore_randomness()
     if not run.group.is_main:
         run.rng = np.random.default_rng([int(run.rng.integers(1 << 62)), run.group.rank])
         torch.manual_seed(run.rng.integers(1 << 62))
-    saved, written = time.monotonic(), run.metrics.episodes
-    progress = run.group.broadcast(stage.progress)
+    saved, progress = time.monotonic(), run.group.broadcast(stage.progress)
     training_step = run.group.data_parallel(_TrainingStep(course))
     while progress < 1:
         loss, episodes = training_step(state["steps"], progress)
@@ -77,11 +77,8 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
         before, progress = progress, run.group.broadcast(stage.progress)
         state |= {"steps": state["steps"] + 1, "progress": progress}
         if run.group.is_main and int(_POINTS * progress) > int(_POINTS * before):
-            _validate_and_log(run, course, state, run.metrics.episodes - written)
-            written = run.metrics.episodes
-            if resumable and (progress == 1 or run.budget.episodes):
-                saved = -np.inf
-        if resumable and time.monotonic() - saved > _CHECKPOINT_SECONDS:
+            _validate_and_log(run, course, state)
+        if resumable and (progress == 1 or time.monotonic() - saved > _CHECKPOINT_SECONDS):
             saving = {name: part.state_dict() for name, part in parts.items()}
             run.checkpoint.save(state=state, **saving)
             saved = time.monotonic()
@@ -91,8 +88,9 @@ def fit(run: Run, course: Course, stage: Stage, resumable: bool = True) -> None:
     course.learner.eval()
 
 
-def _validate_and_log(run: Run, course: Course, state: dict[str, Any], trained: int) -> None:
-    measures = {"seconds": run.budget.elapsed}
+def _validate_and_log(run: Run, course: Course, state: dict[str, Any]) -> None:
+    measures, trained = {"seconds": run.budget.elapsed}, run.metrics.episodes - state["logged"]
+    state["logged"] = run.metrics.episodes
     if course.validate and len(run.store.split("val")):
         course.learner.eval()
         with torch.no_grad():

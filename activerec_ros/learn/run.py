@@ -45,8 +45,9 @@ class Run:
         return upload(array, self.device)
 
     def reserve_time(self, model: Model) -> float:
-        """Keeps back what export and calibration will take. Returns the seconds per picture."""
-        per_picture = seconds_per_picture(model, self.store)
+        """Keeps back what export and calibration will take. Returns the seconds per picture,
+        which are zero if the budget is not in seconds."""
+        per_picture = seconds_per_picture(model, self.store) if self.budget.seconds else 0.0
         self.calibration_samples, self.budget.reserve = plan_calibration(
             self.store, self.budget.seconds, per_picture, self.error_rate
         )

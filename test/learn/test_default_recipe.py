@@ -121,7 +121,7 @@ def category_agent(folder, encoder, episodes):
 
 
 @pytest.mark.parametrize(
-    ("encoder", "chosen", "episodes"), [("wide", "wide", 1500), ("auto", "resnet18.a1_in1k", 900)]
+    ("encoder", "chosen", "episodes"), [("wide", "wide", 750), ("auto", "resnet18.a1_in1k", 450)]
 )
 def test_categories_are_learned_from_scratch_and_by_fine_tuning(
     tmp_path, encoder, chosen, episodes

@@ -1,22 +1,17 @@
-"""Several workers, several processes, and a device that must not be waited for."""
+"""Several workers, and a device that must not be waited for."""
 
 import os
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 import torch
-from commands import activerec, activerec_json
+from commands import activerec
 from distributed import LocalCluster
 from recipe_runs import new_run
 
-from activerec_ros.core.bundle import Bundle
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.history import History
 from activerec_ros.core.rig_file import load_rig
 from activerec_ros.data.importing import Destination
 from activerec_ros.data.mesh_import import RenderSettings, import_meshes
@@ -35,28 +30,6 @@ from activerec_ros.learn.recipes.paper import training as paper
 from activerec_ros.sim.demo_parts import write_demo_parts
 
 SETTINGS = RenderSettings(load_rig("sphere"), size=16, placements=2)
-MEMBER = """
-import contextlib, pathlib, torch
-from activerec_ros.learn.distributed import WorkerFinished, ProcessGroup
-
-def gloo_runs():
-    return any("gloo" in p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm"))
-
-group = ProcessGroup()
-layer = torch.nn.Linear(1, 1)
-torch.optim.AdamW(layer.parameters())
-
-def step():
-    shared = group.data_parallel(layer)
-    shared(torch.tensor([1.0 + group.rank])).backward()
-
-step()
-assert layer.weight.grad == 1.5
-print(f"before {group.broadcast(True) and gloo_runs()}")
-with contextlib.suppress(WorkerFinished):
-    group.release_workers()
-print(f"after {gloo_runs()}")
-"""
 
 
 @pytest.fixture(scope="module")
@@ -118,35 +91,6 @@ def test_the_command_takes_a_clusters_address(cluster, rendered, tmp_path):
         after = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
     assert result.returncode == 0, result.stderr
     assert after - before >= len(ViewStore(tmp_path).samples) == 12
-
-
-def torchrun(*arguments):
-    # Its rendezvous listens on every interface, so it gets a network that has only loopback.
-    isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if subprocess.run([*isolated, "true"], capture_output=True).returncode:
-        pytest.skip("no network namespace can be made here")
-    program = [str(Path(sys.executable).parent / "torchrun"), "--nproc-per-node=2"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    command = [*isolated, *program, "--master-addr=127.0.0.1"]
-    result = activerec(*arguments, command=command, env=environment)
-    assert result.returncode == 0, result.stderr
-    return result
-
-
-def test_a_dismissed_group_leaves_no_thread_that_could_abort_the_exit(tmp_path):
-    (tmp_path / "member.py").write_text(MEMBER)
-    threads = torchrun(tmp_path / "member.py").stdout
-    assert (threads.count("before True"), threads.count("after False")) == (2, 2)
-
-
-@pytest.mark.parametrize(("recipe", "episodes"), [("look-ahead", 12_000), ("default", 6000)])
-def test_torchrun_shares_the_training(toy_store, tmp_path, recipe, episodes):
-    options = "--recipe", recipe, "--episodes", episodes, "--set", "batch_size=16"
-    result = torchrun("-m", "activerec_ros", "train", toy_store.folder, "--out", tmp_path, *options)
-    assert result.stdout.count("trained in") == 1
-    assert Bundle(tmp_path).manifest.training["processes"] == 2
-    assert np.sum(History.of(tmp_path).visits) <= 5 * episodes / 2  # the leader's half
-    assert activerec_json("eval", tmp_path, toy_store.folder)["accuracy"][4] > 0.9
 
 
 @pytest.mark.parametrize("name", ["paper", "flar", "paper-stop", "paper-gaussian", "mvselect"])

@@ -9,6 +9,7 @@ from recipe_runs import trained_briefly
 from activerec_ros.core.errors import InputError
 from activerec_ros.core.graphs import Graph
 from activerec_ros.core.history import History
+from activerec_ros.learn import fitting
 from activerec_ros.learn.export import export_graphs
 from activerec_ros.learn.recipe_files import load_recipe
 from activerec_ros.learn.training import TrainingOptions, train_bundle
@@ -41,11 +42,12 @@ def test_the_exported_graphs_agree_with_torch(recipe, toy_store, tmp_path):
 
 
 @pytest.mark.parametrize("recipe", ["paper", "default"])
-def test_an_interrupted_run_resumes_to_the_same_bundle(recipe, toy_store, tmp_path):
+def test_an_interrupted_run_resumes_to_the_same_bundle(recipe, toy_store, tmp_path, monkeypatch):
     options = TrainingOptions(recipe, episodes=1500, seed=3)
     whole = train_bundle(toy_store, tmp_path / "whole", options)
 
     def interrupt(activity, progress):
+        monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", 0 if 0.4 < progress < 0.5 else 1e9)
         if progress > 0.6 and "policy" in activity:
             raise KeyboardInterrupt
 
