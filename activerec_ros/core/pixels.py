@@ -31,19 +31,6 @@ _FORMATS: dict[str, tuple[int, int, int | None]] = {
 """Bytes per channel, channels, and the conversion to RGB."""
 
 
-def decode_raw(
-    data: memoryview,
-    encoding: str,
-    height: int,
-    width: int,
-    step: int,
-    big_endian: bool,
-    bits: int = 16,
-) -> np.ndarray:
-    """RGB bytes. `bits` is as for `to_bytes`."""
-    return to_bytes(unpack_raw(data, encoding, height, width, step, big_endian), bits)
-
-
 def unpack_raw(
     data: memoryview, encoding: str, height: int, width: int, step: int, big_endian: bool
 ) -> np.ndarray:
@@ -62,11 +49,6 @@ def unpack_raw(
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error:
         raise InputError(f"a {encoding} image cannot be {width} by {height} pixels") from None
-
-
-def decode_file(data: memoryview | bytes, name: object, bits: int = 16) -> np.ndarray:
-    """RGB bytes. `bits` is as for `to_bytes`."""
-    return to_bytes(unpack_file(data, name), bits)
 
 
 def unpack_file(data: memoryview | bytes, name: object) -> np.ndarray:

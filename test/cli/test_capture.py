@@ -12,7 +12,7 @@ from commands import activerec
 from deployment import MARK_SHOWS, conversation
 from rigs import until
 
-from activerec_ros.core.pixels import decode_file
+from activerec_ros.core.pixels import unpack_file
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.core.resources import demo_bundle
 from activerec_ros.data.store import ViewStore
@@ -27,7 +27,7 @@ def test_doctor_shows_the_crop_and_moves_only_when_asked(workshop, captured):
     result = activerec(*options, "--bundle", captured / "bundle")
     assert result.returncode == 0, result.stdout
     assert workshop.board.firmware.heard == ["$$"]
-    seen = decode_file((workshop.folder / "seen.png").read_bytes(), "")[:, 512:].astype(int)
+    seen = unpack_file((workshop.folder / "seen.png").read_bytes(), "")[:, 512:].astype(int)
     assert (seen[..., 0] > 2 * seen[..., 2]).mean() > 0.01  # the red heart
 
     workshop.steppers.jammed = True

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from activerec_ros.core.errors import InputError
-from activerec_ros.core.pixels import decode_file, decode_raw
+from activerec_ros.core.pixels import to_bytes, unpack_file, unpack_raw
 from activerec_ros.core.preprocess import preprocess
 from activerec_ros.data.photo_import import import_photos
 from activerec_ros.data.photo_listing import photos_by_pattern
@@ -100,8 +100,8 @@ def test_cameras_of_two_depths_are_not_mixed_unless_the_depth_is_given(tmp_path)
 
 def test_frames_are_scaled_by_the_cameras_depth():
     words = np.array([[0, 2048, 4095]], "<u2")
-    raw = decode_raw(memoryview(words.tobytes()), "mono16", 1, 3, 6, False, bits=12)
-    packed = decode_file(cv2.imencode(".png", words)[1].tobytes(), "", bits=12)
+    raw = to_bytes(unpack_raw(memoryview(words.tobytes()), "mono16", 1, 3, 6, False), bits=12)
+    packed = to_bytes(unpack_file(cv2.imencode(".png", words)[1].tobytes(), ""), bits=12)
     assert raw[0, :, 0].tolist() == packed[0, :, 0].tolist() == [0, 128, 255]
 
 

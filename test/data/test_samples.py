@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from toy import RIG, SIZE, write_toy_store
 
 from activerec_ros.core.agent import Prediction
-from activerec_ros.core.pixels import decode_file
+from activerec_ros.core.pixels import unpack_file
 from activerec_ros.data import editing
 from activerec_ros.data.episode_log import EpisodeLog
 from activerec_ros.data.store import Sample, StoreManifest, ViewStore
@@ -33,7 +33,7 @@ def test_samples_are_shown_relabelled_and_removed_without_losing_a_picture(store
     assert (
         len(samples(store, "show", "red", "--out", tmp_path / "red.png").stdout.splitlines()) == 3
     )
-    assert decode_file((tmp_path / "red.png").read_bytes(), "").shape == (2 * 96, 9 * 96, 3)
+    assert unpack_file((tmp_path / "red.png").read_bytes(), "").shape == (2 * 96, 9 * 96, 3)
     samples(store, "relabel", 0, "yellow", "--to", "gold; or so")
     samples(store, "remove", "green", 1)
     edited = ViewStore(store.folder)
