@@ -101,9 +101,11 @@ class Inspection:
         gains = self._sides.gains(evidence.unseen, here) * (0.15 if self._quick else 0.5)
         if not self._quick:
             telling = np.maximum(telling, evidence.unchecked_features())
-        gains += telling + evidence.second_looks() + 0.01 * evidence.fresh
+        gains += telling + 0.01 * evidence.fresh
+        if not self._unsettled:  # until then, a doubt may only mean that another part fits better
+            gains += evidence.second_looks()
         for look in self._matcher.looks:
-            if look.blocked:  # another view may well be clear
+            if look.blocked or self._unsettled:  # another view may be clear, or narrow the search
                 gains[(self._library.poses.of_views == look.reported).all(axis=1)] *= 0.3
         return gains
 

@@ -31,9 +31,8 @@ class Sight:
         """To each taught view."""
         return self._library.descriptors @ self.description.descriptor
 
-    def against(self, references: list[int]) -> Comparison:
-        """A difference counts only if it shows against each reference. They are compared in
-        turn, for as long as one is in doubt."""
+    def against(self, references: list[int]) -> list[Comparison]:
+        """With each reference in turn, until one matches."""
         found: list[Comparison] = []
         for view in references:
             if view not in self._comparisons:
@@ -43,7 +42,7 @@ class Sight:
             found.append(self._comparisons[view])
             if found[-1].logit < SETTINGS.harmless:
                 break
-        return Comparison(*np.min([(c.difference, c.forgiven) for c in found], axis=0))
+        return found
 
 
 @dataclass
@@ -116,7 +115,7 @@ class Matcher:
 
     def search(self, margin: float, most: float = np.inf) -> tuple[list[Match], bool]:
         """Each part's best match, cheapest first; and whether the first is known to be the best.
-        Those within `margin` of it are checked too, with at most `most` new checks in all."""
+        Those within `margin` of it are checked too, with about `most` comparisons in all."""
         reported, costs = [look.reported for look in self.looks], self._costs(slice(None))
         totals, paths = self._library.poses.cheapest_paths(costs, reported, self._slip)
         order = np.lexsort((totals, self._parts))
@@ -129,8 +128,8 @@ class Matcher:
             row = next((row for row in near if self._unchecked(row, paths[row])), None)
             if row is None or most <= 0:
                 break
-            self._check(row, *self._unchecked(row, paths[row])[-1])
-            costs, most = self._costs(slice(row, row + 1)), most - 1
+            most -= self._check(row, *self._unchecked(row, paths[row])[-1])
+            costs = self._costs(slice(row, row + 1))
             (totals[row],), (paths[row],) = self._library.poses.cheapest_paths(
                 costs, reported, self._slip
             )
@@ -160,17 +159,19 @@ class Matcher:
             if not (look.blocked or look.references[(row, *pose)] in look.checked)
         ]
 
-    def _check(self, row: int, look: Look, pose: np.ndarray) -> None:
-        """The result also stands for the pose's other neighbours, which are less similar."""
+    def _check(self, row: int, look: Look, pose: np.ndarray) -> int:
+        """Returns the number of comparisons. A difference counts only if it shows in each. The
+        result also stands for the pose's other neighbours, which are less similar."""
         neighbours = np.unique(self._nearest[(row, *pose)])
         neighbours = neighbours[
             np.argsort(-look.sight.similarity[neighbours], kind="stable")
         ].tolist()
-        comparison = look.sight.against(neighbours[:2])
+        found = look.sight.against(neighbours[:2])
+        comparison = Comparison(*np.min([(c.difference, c.forgiven) for c in found], axis=0))
         new = [view for view in neighbours if view not in look.checked]
         look.checked |= dict.fromkeys(new, comparison)
-        cost = comparison.cost
-        look.costs[row] += cost * np.isin(look.references[row], new)
+        look.costs[row] += comparison.cost * np.isin(look.references[row], new)
+        return len(found)
 
 
 def _ramp(gap: np.ndarray, slack: np.ndarray | float) -> np.ndarray:

@@ -46,7 +46,7 @@ class Settings:
     """A view shows the sides within this angle of it."""
     second_look_degrees: float = 50.0
     """Views within this angle confirm or clear a doubt."""
-    comparisons: int = 12
+    comparisons: int = 14
     """The most for one view. The rest of the search waits for the next view."""
     searching_views: int = 5
     """A part that has no match after so many views in a row is none of the taught ones."""

@@ -2,6 +2,8 @@
 
 import shutil
 import sys
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from activerec_ros.data.store import Sample, ViewStore
 from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.learn.training import TrainingOptions, train_bundle
+from activerec_ros.parts import inspection
 
 PARTS = {"two": block(), "three": block((-14, 0, 14)), "red": block(colour=RED)}
 
@@ -137,6 +140,17 @@ def test_it_recovers_from_a_slip_and_a_jammed_table_gets_no_label(taught, shown)
     agent, pictures = Agent.load(taught / "bundle"), shown(PARTS["two"])
     assert play(agent, lambda look, view: pictures[(view + 4 * (look > 1)) % 12]).label == "two"
     assert [play(agent, lambda *_, v=v: pictures[v]).label for v in (0, 4, 8)] == [None] * 3
+
+
+def test_a_view_takes_few_comparisons_and_an_unfinished_search_moves_on(taught, shown, monkeypatch):
+    monkeypatch.setattr(inspection, "SETTINGS", replace(inspection.SETTINGS, comparisons=2))
+    agent, pictures, asked, compared = Agent.load(taught / "bundle"), shown(block((0,))), [], []
+    networks = agent.bundle.recognizer.library.networks
+    compare = networks.differences
+    networks.differences = lambda *pair: compared.append(len(asked)) or compare(*pair)
+    play(agent, lambda _, view: asked.append(view) or pictures[view] // 4)
+    assert max(Counter(compared).values()) <= 3
+    assert len(set(asked)) == len(asked) > 2
 
 
 def test_too_few_views_to_see_every_side_are_refused_at_the_start(taught):

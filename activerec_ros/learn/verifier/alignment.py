@@ -5,7 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from activerec_ros.learn.verifier.networks import EDGES, centre_and_spread, coordinates, sample
+from activerec_ros.learn.verifier.networks import (
+    EDGES,
+    centre_and_spread,
+    coordinates,
+    mean_over,
+    sample,
+)
 
 _WINDOW_CELLS, _DAMPING = 4, 0.004
 _REACH, _STIFFNESS, _SHARPNESS = (3, 2), (2.0, 5.0), 3.0
@@ -59,10 +65,9 @@ def _match_outlines(seen: Tensor, taught: Tensor) -> Tensor:
 def _moments(features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The mask's centre, its spread in y, the slope of x with y, and its spread along a row."""
     centre, spread = centre_and_spread(features[:, :1])
-    weights = features[:, :1] ** 2 + 1e-4
     x, y = (coordinates(features.shape[-1]) - centre).split(1, 1)
     width, height = spread.split(1, 1)
-    shear = (weights * x * y).sum((2, 3), True) / (weights.sum((2, 3), True) * height**2)
+    shear = mean_over(features[:, :1], x * y) / height**2
     return centre, height, shear, (width**2 - (shear * height) ** 2).clamp(min=1e-4).sqrt()
 
 

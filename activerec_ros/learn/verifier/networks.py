@@ -58,13 +58,16 @@ def coordinates(side: int) -> Tensor:
     return torch.stack(torch.meshgrid(line, line, indexing="xy"))[None]
 
 
+def mean_over(mask: Tensor, maps: Tensor) -> Tensor:
+    """(B, C, 1, 1). Cells that only may belong to the part count little."""
+    weights = mask.detach() ** 2 + 1e-4
+    return (weights / weights.sum((2, 3), True) * maps).sum((2, 3), True)
+
+
 def centre_and_spread(mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each (B, 2, 1, 1): the mean and the standard deviation of the part's x and y."""
-    weights = mask.detach() ** 2 + 1e-4
-    weights = weights / weights.sum((2, 3), keepdim=True)
-    where = coordinates(mask.shape[-1])
-    centre = (weights * where).sum((2, 3), keepdim=True)
-    return centre, (weights * (where - centre) ** 2).sum((2, 3), keepdim=True).sqrt()
+    centre = mean_over(mask, where := coordinates(mask.shape[-1]))
+    return centre, mean_over(mask, (where - centre) ** 2).sqrt()
 
 
 def sample(maps: Tensor, where: Tensor) -> Tensor:
