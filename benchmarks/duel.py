@@ -134,13 +134,13 @@ def draw_visits(jobs: list[Job], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", metavar="WORK", type=Path)
-    parser.add_argument("--episodes", type=int, default=40_000, help="of each run's policy")
+    parser.add_argument("--episodes", type=int, default=40_000, help="of a short run's policy")
     parser.add_argument("--seeds", type=int, default=3, help="of the duel")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--so-far", action="store_true", help="train nothing; print what is done")
     arguments = parser.parse_args()
     work, episodes, seeds = arguments.work.absolute(), arguments.episodes, range(arguments.seeds)
-    duel = {f"`{r}`": [Job(work, episodes, "as shipped", r, s) for s in seeds] for r in RECIPES}
+    duel = {f"`{r}`": [Job(work, episodes, "long training", r, s) for s in seeds] for r in RECIPES}
     varied = [Job(work, episodes, name, recipe) for name in CONDITIONS for recipe in RECIPES[:2]]
     if not arguments.so_far:
         for name, (objects, yaw) in STORES.items():

@@ -13,8 +13,9 @@ class Settings:
     higher logit at the same place, the part is refused."""
     certain: float = 4.5
     """A view with a higher logit is taken again, and refuses the part if it is the same."""
-    margin: float = 2.5
-    """A rival is ruled out once it costs this much more than the best part."""
+    margin: float = 3.5
+    """A rival is ruled out once it costs this much more than the best part, which one faint
+    difference must not be enough for."""
     harmless: float = -1.0
     most_cost: float = 12.0
     """A view costs what each place's logit is above `harmless`, up to this in all."""
@@ -55,6 +56,8 @@ class Settings:
     lookalikes: int = 6
     lookalike_gap: float = 0.25
     """Teaching compares each placement with so many similar parts, up to this gap in cosine."""
+    other_face: float = 2.5
+    """A placement rests on another face if two of its views differ from a ring by such logits."""
     all_over: float = 0.1
     """Of a part; two that differ in more of it, from most sides, are no look-alikes after all."""
     smallest_area: float = 0.004

@@ -83,7 +83,7 @@ def _join(
     sights = [Sight(library, views.described[view]) for view in chosen]
     match, differences = _match(library, np.array([0]), views.angles[chosen], sights)
     logits = np.sort(np.max(differences, axis=(1, 2)))
-    if whole and logits[-2:].mean() > SETTINGS.margin:
+    if whole and logits[-2:].mean() > SETTINGS.other_face:
         return False
     turn = STEP * match.path[0, 1] - views.angles[chosen[0], 0]
     ring.extend(views, views.angles + np.array([turn, 0]))
