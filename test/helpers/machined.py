@@ -26,11 +26,13 @@ def _painted(mesh, colour):
     return mesh
 
 
-def block(studs=(-14, 14), colour=STEEL, rear_plug=False, code=None, scale=1.0, lying=False):
+def block(
+    studs=(-14, 14), colour=STEEL, rear_plug=False, code=None, scale=1.0, lying=False, radius=4.5
+):
     """The studs are on its front. `code` moves a printed bar on its left side."""
     pieces = [box((44, 56, 36)), box((16, 20, 16)).apply_translation((-8, 12, 26))]
     pieces = [_painted(piece, colour) for piece in pieces]
-    stud = cylinder(4.5, 8, transform=rotation_matrix(np.pi / 2, (0, 1, 0)))
+    stud = cylinder(radius, 8, transform=rotation_matrix(np.pi / 2, (0, 1, 0)))
     for x, y in [*((24, y) for y in studs), *[(-19, -10)] * rear_plug]:
         pieces.append(_painted(stud.copy().apply_translation((x, y, 0)), INK))
     if code is not None:

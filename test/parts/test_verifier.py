@@ -20,6 +20,8 @@ from activerec_ros.data.store_writer import StoreWriter
 from activerec_ros.evaluate.episodes import run_episodes
 from activerec_ros.learn.training import TrainingOptions, train_bundle
 from activerec_ros.parts import inspection
+from activerec_ros.parts.comparison import Comparison
+from activerec_ros.parts.networks import CELLS
 
 PARTS = {"two": block(), "three": block((-14, 0, 14)), "red": block(colour=RED)}
 
@@ -65,12 +67,19 @@ def test_quick_goes_straight_to_the_telling_side(taught, shown, seed):
 
 
 @pytest.mark.parametrize(
-    "mesh",
-    [block((-14,)), block(rear_plug=True), block(colour=BLUE), block(scale=0.8), block(lying=True)],
-    ids=["missing stud", "extra plug", "other colour", "smaller", "untaught face"],
+    "change",
+    [
+        {"studs": (-14,)},
+        {"radius": 7},
+        {"rear_plug": True},
+        {"colour": BLUE},
+        {"scale": 0.8},
+        {"lying": True},
+    ],
+    ids=str,
 )
-def test_what_was_not_taught_gets_no_label(taught, shown, mesh):
-    prediction = answer(taught / "bundle", shown(mesh))
+def test_what_was_not_taught_gets_no_label(taught, shown, change):
+    prediction = answer(taught / "bundle", shown(block(**change)))
     assert (prediction.status, prediction.label) == ("unknown", None)
     assert prediction.reason in ("differs", "lighting")
 
@@ -151,6 +160,22 @@ def test_a_view_takes_few_comparisons_and_an_unfinished_search_moves_on(taught, 
     play(agent, lambda _, view: asked.append(view) or pictures[view] // 4)
     assert max(Counter(compared).values()) <= 3
     assert len(set(asked)) == len(asked) > 2
+
+
+def test_one_faint_difference_rules_out_no_rival(taught, shown):
+    agent, pictures, seen_first = Agent.load(taught / "bundle"), shown(PARTS["two"]), []
+    library = agent.bundle.recognizer.library
+
+    def compare(seen, view, leniency):
+        seen_first[:] = seen_first or [seen]
+        label = library.rings[np.searchsorted(library.first, view, "right") - 1].label
+        logits = np.full(CELLS, 9 if label == "red" else -5, np.float32)
+        if label == "two" and seen is seen_first[0]:
+            logits[14, [8, 20]] = 0.4
+        return Comparison(logits, np.zeros(CELLS, np.float32))
+
+    library.compare = compare
+    assert play(agent, lambda _, view: pictures[view]).reason == "ambiguous"
 
 
 def test_too_few_views_to_see_every_side_are_refused_at_the_start(taught):
