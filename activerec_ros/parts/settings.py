@@ -21,9 +21,9 @@ class Settings:
     """A view costs what each place's logit is above `harmless`, up to this in all."""
     forgiven_cost: float = 2.0
     """And this for each logit that leniency took off, on average over the part."""
-    leniency: float = 2.0
+    leniency: float = 1.5
     """Taken off the logits, except where the part is known to differ from a look-alike."""
-    quick_leniency: float = 13.0
+    quick_leniency: float = 14.0
     """Taken off as well in a quick episode, for each radian between taught views."""
     telling: float = 1.0
     """Taught views of two parts differ where their logit is higher."""

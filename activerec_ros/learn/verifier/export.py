@@ -24,7 +24,7 @@ from activerec_ros.learn.verifier.rendering import SIZE
 
 _DRAWING_SIDE, _DRAWING_SHARE = 12, 0.5
 """A descriptor is partly the segmenter's, and partly a coarse drawing of the edges."""
-_STEADY_OFFSET, _CHANGED_OFFSET = -0.9, 0.3
+_STEADY_OFFSET, _CHANGED_OFFSET = -1.2, 0.3
 """Added to the logits, so that one threshold serves every light. In steady light a real difference
 stands out, so wear can be forgiven. Under another light it is faint, and must still be doubted."""
 
