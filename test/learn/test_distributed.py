@@ -75,12 +75,12 @@ def test_a_dismissed_group_leaves_no_thread_that_could_abort_the_exit(members_ou
     assert (members_output.count("before True"), members_output.count("after False")) == (2, 2)
 
 
-@pytest.mark.parametrize(("recipe", "episodes"), [("look-ahead", 12_000), ("default", 6000)])
+@pytest.mark.parametrize(("recipe", "episodes"), [("look-ahead", 12_032), ("default", 6000)])
 def test_the_processes_share_the_training(toy_store, tmp_path, recipe, episodes):
     options = "--recipe", recipe, "--episodes", episodes, "--set", "batch_size=32"
     output = torchrun("-m", "activerec_ros", "train", toy_store.folder, "--out", tmp_path, *options)
     assert output.count("trained in") == 1
     bundle = Bundle(tmp_path)
     assert bundle.manifest.training["processes"] == 2
-    assert np.sum(History.of(tmp_path).visits) <= 5 * (episodes / 2 + 32)  # the leader's half
+    assert np.sum(History.of(tmp_path).visits) <= 5 * episodes / 2  # the leader's half
     assert evaluate(bundle, toy_store)["accuracy"][4] > 0.9
