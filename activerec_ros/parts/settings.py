@@ -48,7 +48,7 @@ class Settings:
     second_look_degrees: float = 50.0
     """Views within this angle confirm or clear a doubt."""
     comparisons: int = 14
-    """The most for one view. The rest of the search waits for the next view."""
+    """After so many for one view, the rest of the search waits for the next view."""
     searching_views: int = 5
     """A part that has no match after so many views in a row is none of the taught ones."""
     rings_searched: int = 3
