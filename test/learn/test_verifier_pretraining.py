@@ -1,13 +1,20 @@
 """The script that makes the verifier's networks."""
 
 import numpy as np
+import pytest
 import torch
 
 from activerec_ros.core.graphs import Graph
 from activerec_ros.learn.verifier.alignment import align
 from activerec_ros.learn.verifier.export import export
 from activerec_ros.learn.verifier.losses import Comparing, Finding, in_mosaics
-from activerec_ros.learn.verifier.networks import CHANNELS, SHADING_GAIN, coordinates, light_change
+from activerec_ros.learn.verifier.networks import (
+    CHANNELS,
+    SHADING_GAIN,
+    coordinates,
+    light_change,
+    sample,
+)
 from activerec_ros.learn.verifier.rendering import whole_pictures, windows
 from activerec_ros.parts.networks import Networks
 
@@ -40,6 +47,22 @@ def test_alignment_follows_a_long_part_that_shears_and_widens_between_taught_vie
     (x, y), flow = coordinates(56)[0], align(seen := drawing(0, 0.3), drawing(0.6, 0.45))[0]
     errors = 28 * (flow - torch.stack([1.5 * x + 0.6 * y, y])).norm(dim=0)
     assert errors[seen[0, 0] > 0].max() < 1.5
+
+
+@pytest.mark.parametrize("turn", [-0.2, 0, 0.15])
+def test_alignment_follows_a_texture_that_turns_within_a_still_outline(turn):
+    (x, y), radius = coordinates(56)[0], 0.8
+    inside, longitude = x.abs() < radius, (x / radius).clamp(-1, 1).asin()
+    torch.manual_seed(0)
+    texture = torch.rand(1, CHANNELS, 20, 30)
+
+    def drum(angle):
+        features = inside * sample(texture, torch.stack([(longitude - angle) / 2, y])[None])
+        features[0, 0] = inside
+        return features
+
+    errors = 28 * (align(drum(0), drum(turn))[0, 0] - radius * (longitude + turn).sin()).abs()
+    assert errors[8:48, 16:40].max() < 1
 
 
 def test_a_windows_neighbours_in_a_mosaic_say_nothing_of_its_label():
