@@ -38,7 +38,7 @@ class Evidence:
         self.rivals = [
             match
             for match in matches[1:]
-            if match.cost < best.cost + SETTINGS.margin or library.labels[match.part] in twins
+            if not match.ruled_out or library.labels[match.part] in twins
         ]
         found = matcher.comparisons(best)
         logits = np.array([comparison.logit if comparison else np.nan for comparison in found])
@@ -107,14 +107,16 @@ class Evidence:
         return np.mean(wanted, axis=0) if wanted else np.zeros(len(seen))
 
     def light_has_changed(self) -> bool:
-        """Only a part that resembles a taught one says anything about the light."""
+        """Only a part that resembles a taught one says anything about the light, and only if its
+        surroundings have changed with it. Otherwise it may be a darker or a paler part."""
         sights, views = [k.sight for k in self._matcher.looks], self._matcher.references(self._best)
         similar = np.mean([s.similarity[view] for s, view in zip(sights, views, strict=True)])
-        seen = np.mean([sight.description.brightness for sight in sights])
-        taught = self._library.brightness[views].mean()
-        if not taught or similar < 1 - SETTINGS.lookalike_gap:
+        both = [s.description for s in sights], map(self._library.description, views)
+        seen, taught = (np.mean([(d.brightness, d.surroundings) for d in x], axis=0) for x in both)
+        if not taught.any() or similar < 1 - SETTINGS.lookalike_gap:
             return False
-        return bool(abs(np.log((seen + 1) / taught)) > np.log(SETTINGS.brightness_ratio))
+        part, around = np.log((seen + 1) / (taught + 1))
+        return bool(abs(part) > np.log(SETTINGS.brightness_ratio) and around / part > 1 / 3)
 
     def _telling(self, match: Match, label: str) -> np.ndarray | None:
         """(V,) if the match is right: the logit of a difference from that other part."""

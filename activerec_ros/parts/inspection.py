@@ -46,12 +46,12 @@ class Inspection:
             looks[-1].block()
         if self._repeated and _has_changed(self._repeated, looks[-1]):
             self._repeated.block()
-        matches, settled = self._matcher.search(SETTINGS.margin, SETTINGS.comparisons)
+        matches, settled = self._matcher.search(SETTINGS.comparisons)
         found = self._matcher.comparisons(matches[0])[-1]
         # Clutter and flat faces can look like something in front, so it must spoil the match too.
         if covered and not (found and found.logit <= SETTINGS.harmless):
             looks[-1].block()
-            matches, settled = self._matcher.search(SETTINGS.margin, 0)
+            matches, settled = self._matcher.search(0)
         self._matches, self._unsettled = matches, 0 if settled else self._unsettled + 1
         evidence = Evidence(library, self._sides, self._matcher, matches)
         status, reason = ("unknown", "no_part") if bare and not covered else self._decide(evidence)

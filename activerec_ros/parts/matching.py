@@ -70,6 +70,7 @@ class Match:
     cost: float
     path: np.ndarray
     """(looks, 2) poses."""
+    ruled_out: bool
 
 
 class Matcher:
@@ -113,9 +114,9 @@ class Matcher:
         costs, first.costs = first.costs, np.full_like(first.costs, np.inf)
         first.costs[kept] = costs[kept]
 
-    def search(self, margin: float, most: float = np.inf) -> tuple[list[Match], bool]:
+    def search(self, most: float = np.inf) -> tuple[list[Match], bool]:
         """Each part's best match, cheapest first; and whether the first is known to be the best.
-        Those within `margin` of it are checked too, with about `most` comparisons in all."""
+        Those that are not ruled out are checked too, with about `most` comparisons in all."""
         reported, costs = [look.reported for look in self.looks], self._costs(slice(None))
         totals, paths = self._library.poses.cheapest_paths(costs, reported, self._slip)
         order = np.lexsort((totals, self._parts))
@@ -124,8 +125,8 @@ class Matcher:
         while True:
             order = np.argsort(totals, kind="stable")
             leaders = order[np.sort(np.unique(self._parts[order], return_index=True)[1])]
-            near = leaders[totals[leaders] <= totals[leaders[0]] + margin]
-            row = next((row for row in near if self._unchecked(row, paths[row])), None)
+            out = self._ruled_out(leaders, totals[leaders], paths[leaders])
+            row = next((row for row in leaders[~out] if self._unchecked(row, paths[row])), None)
             if row is None or most <= 0:
                 break
             most -= self._check(row, *self._unchecked(row, paths[row])[-1])
@@ -133,8 +134,8 @@ class Matcher:
             (totals[row],), (paths[row],) = self._library.poses.cheapest_paths(
                 costs, reported, self._slip
             )
-        matches = [Match(self._parts[r], self._rings[r], totals[r], paths[r]) for r in leaders]
-        return matches, row != leaders[0]
+        columns = (column[leaders] for column in (self._parts, self._rings, totals, paths))
+        return list(map(Match, *columns, out)), row != leaders[0]
 
     def references(self, match: Match) -> list[int]:
         """The taught view that each look is compared with."""
@@ -149,6 +150,14 @@ class Matcher:
         pairs = zip(self.looks, self.references(match), strict=True)
         return [None if look.blocked else look.checked.get(view) for look, view in pairs]
 
+    def _ruled_out(self, rows: np.ndarray, totals: np.ndarray, paths: np.ndarray) -> np.ndarray:
+        """Against the first row. Views that speak for a rival count twice: when the views
+        contradict each other, some are noise, and their sum alone may favour the wrong part."""
+        along = zip(self.looks, paths.transpose(1, 2, 0), strict=True)
+        costs = np.array([look.costs[(rows, *poses)] for look, poses in along])
+        in_favour = (costs[:, :1] - costs).clip(0).sum(axis=0)
+        return totals - in_favour > totals[0] + SETTINGS.margin
+
     def _costs(self, rows: slice) -> np.ndarray:
         return np.stack([look.costs[rows] for look in self.looks], axis=1)
 
@@ -160,14 +169,15 @@ class Matcher:
         ]
 
     def _check(self, row: int, look: Look, pose: np.ndarray) -> int:
-        """Returns the number of comparisons. A difference counts only if it shows in each. The
-        result also stands for the pose's other neighbours, which are less similar."""
+        """Returns the number of comparisons. The better one counts as a whole: cell by cell, a
+        badly aligned view could hide a difference. It also stands for the pose's other
+        neighbours, which are less similar."""
         neighbours = np.unique(self._nearest[(row, *pose)])
         neighbours = neighbours[
             np.argsort(-look.sight.similarity[neighbours], kind="stable")
         ].tolist()
         found = look.sight.against(neighbours[:2])
-        comparison = Comparison(*np.min([(c.difference, c.forgiven) for c in found], axis=0))
+        comparison = min(found, key=lambda c: c.logit)
         new = [view for view in neighbours if view not in look.checked]
         look.checked |= dict.fromkeys(new, comparison)
         look.costs[row] += comparison.cost * np.isin(look.references[row], new)

@@ -44,6 +44,11 @@ class Description:
         return float(np.average(self.colours.mean(axis=2), weights=self.mask + 1e-6))
 
     @property
+    def surroundings(self) -> float:
+        """The brightness of the rest of the window."""
+        return float(np.average(self.colours.mean(axis=2), weights=1 - self.mask + 1e-6))
+
+    @property
     def area(self) -> float:
         """The part's share of the picture."""
         return float(self.mask.mean() * self.window[2] ** 2)

@@ -128,7 +128,7 @@ def _match(
     for sight, pose in zip(sights, library.poses.at(angles), strict=True):
         matcher.add(sight, pose)
     matcher.keep_likeliest(yaws)
-    (match, *_), _ = matcher.search(0)
+    (match, *_), _ = matcher.search()
     return match, [found.difference for found in matcher.comparisons(match) if found]
 
 

@@ -73,6 +73,7 @@ def test_quick_goes_straight_to_the_telling_side(taught, shown, seed):
         {"radius": 7},
         {"rear_plug": True},
         {"colour": BLUE},
+        {"colour": (60, 60, 60)},
         {"scale": 0.8},
         {"lying": True},
     ],
@@ -81,7 +82,7 @@ def test_quick_goes_straight_to_the_telling_side(taught, shown, seed):
 def test_what_was_not_taught_gets_no_label(taught, shown, change):
     prediction = answer(taught / "bundle", shown(block(**change)))
     assert (prediction.status, prediction.label) == ("unknown", None)
-    assert prediction.reason in ("differs", "lighting")
+    assert prediction.reason == "differs"
 
 
 def test_a_wider_part_is_refused_where_turning_explains_no_change_of_width(tmp_path, shown):
@@ -102,7 +103,6 @@ def test_ribs_in_the_parts_own_colour_are_seen(taught_ribs, shown, ribs, label):
     assert [answer(taught_ribs, shown(ribbed(*ribs), s)).label for s in (1, 2)] == [label] * 2
 
 
-@pytest.mark.xfail(reason="a known limit: the comparator can miss one such rib", strict=True)
 def test_an_untaught_part_that_lacks_one_faint_rib_gets_no_label(taught_ribs, shown):
     assert not any(answer(taught_ribs, shown(ribbed(0, 8), seed)).label for seed in range(1, 5))
 
@@ -176,6 +176,30 @@ def test_one_faint_difference_rules_out_no_rival(taught, shown):
 
     library.compare = compare
     assert play(agent, lambda _, view: pictures[view]).reason == "ambiguous"
+
+
+def test_views_that_contradict_each_other_give_no_label(taught, shown):
+    agent, pictures, order = Agent.load(taught / "bundle"), shown(PARTS["two"]), {}
+    library = agent.bundle.recognizer.library
+    alarms = {("two", 0): [4, 12, 20], ("two", 2): [4, 12], ("three", 1): [4, 12]}
+
+    def compare(seen, view, leniency):
+        label = library.rings[np.searchsorted(library.first, view, "right") - 1].label
+        look = order.setdefault(seen.features.tobytes(), len(order))
+        logits = np.full(CELLS, 9 if label == "red" else -5, np.float32)
+        logits[14, alarms.get((label, look), [])] = 0.4
+        return Comparison(logits, np.zeros(CELLS, np.float32))
+
+    library.compare = compare
+    assert play(agent, lambda _, view: pictures[view]).reason == "ambiguous"
+
+
+def test_a_round_part_is_named_though_its_texture_moves_past_its_outline(tmp_path, shown):
+    ball = trimesh.creation.icosphere(4, 42)
+    greys = np.random.default_rng(0).choice([90, 210], (len(ball.faces) // 4, 1))
+    ball.visual.face_colors = greys.repeat(4, axis=0).repeat(3, axis=1)
+    teach(tmp_path, {"ball": ball}, dense=False, placements=2)
+    assert [answer(tmp_path / "bundle", shown(ball, s)).label for s in (1, 2, 3)] == ["ball"] * 3
 
 
 def test_too_few_views_to_see_every_side_are_refused_at_the_start(taught):
