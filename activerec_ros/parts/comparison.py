@@ -39,6 +39,14 @@ class Comparison:
         return min(float(total), SETTINGS.most_cost)
 
 
+def merged(found: list[Comparison]) -> Comparison:
+    """The best of a view's comparisons, less the differences that another one clears. That must
+    match all round the place, since a badly aligned view can match a single cell by chance."""
+    best, *others = sorted(found, key=lambda comparison: comparison.logit)
+    maps = [best.difference, *(cv2.dilate(c.difference, _AROUND, iterations=2) for c in others)]
+    return Comparison(np.min(maps, axis=0), np.min([c.forgiven for c in found], axis=0))
+
+
 def compare(
     networks: Networks,
     seen: Description,

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from activerec_ros.parts.comparison import Comparison
+from activerec_ros.parts.comparison import Comparison, merged
 from activerec_ros.parts.library import Leniency, Library
 from activerec_ros.parts.networks import Description
 from activerec_ros.parts.settings import SETTINGS
@@ -169,15 +169,14 @@ class Matcher:
         ]
 
     def _check(self, row: int, look: Look, pose: np.ndarray) -> int:
-        """Returns the number of comparisons. The better one counts as a whole: cell by cell, a
-        badly aligned view could hide a difference. It also stands for the pose's other
+        """Returns the number of comparisons. The result also stands for the pose's other
         neighbours, which are less similar."""
         neighbours = np.unique(self._nearest[(row, *pose)])
         neighbours = neighbours[
             np.argsort(-look.sight.similarity[neighbours], kind="stable")
         ].tolist()
         found = look.sight.against(neighbours[:2])
-        comparison = min(found, key=lambda c: c.logit)
+        comparison = merged(found)
         new = [view for view in neighbours if view not in look.checked]
         look.checked |= dict.fromkeys(new, comparison)
         look.costs[row] += comparison.cost * np.isin(look.references[row], new)

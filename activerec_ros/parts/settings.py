@@ -13,7 +13,7 @@ class Settings:
     higher logit at the same place, the part is refused."""
     certain: float = 4.5
     """A view with a higher logit is taken again, and refuses the part if it is the same."""
-    margin: float = 3.5
+    margin: float = 3.0
     """A rival is ruled out once it costs this much more than the best part, which one faint
     difference must not be enough for."""
     harmless: float = -1.0
