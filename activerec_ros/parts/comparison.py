@@ -43,8 +43,10 @@ def merged(found: list[Comparison]) -> Comparison:
     """The best of a view's comparisons, less the differences that another one clears. That must
     match all round the place, since a badly aligned view can match a single cell by chance."""
     best, *others = sorted(found, key=lambda comparison: comparison.logit)
-    maps = [best.difference, *(cv2.dilate(c.difference, _AROUND, iterations=2) for c in others)]
-    return Comparison(np.min(maps, axis=0), np.min([c.forgiven for c in found], axis=0))
+    slope = 1e-3 * best.difference  # each cell of a flat top would cost as a peak of its own
+    around = [cv2.dilate(other.difference, _AROUND, iterations=2) + slope for other in others]
+    forgiven = np.min([comparison.forgiven for comparison in found], axis=0)
+    return Comparison(np.min([best.difference, *around], axis=0), forgiven)
 
 
 def compare(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from activerec_ros.parts.comparison import EXCUSED, compare
+from activerec_ros.parts.comparison import EXCUSED, Comparison, compare, merged
 from activerec_ros.parts.networks import CELLS, FEATURES, Description
 from activerec_ros.parts.settings import SETTINGS
 
@@ -33,3 +33,20 @@ def test_of_two_parts_that_both_pass_the_closer_one_costs_less():
 
 def test_a_place_that_may_vary_costs_nothing():
     assert compared(15, leniency=EXCUSED).cost == 0
+
+
+def peak(height, column):
+    rows, columns = np.indices(CELLS, np.float32)
+    logits = height - 2 * np.hypot(rows - 14, columns - column)
+    return Comparison(logits, np.zeros(CELLS, np.float32))
+
+
+def test_a_second_taught_view_clears_a_difference_unless_it_differs_close_by():
+    assert merged([peak(4, 8), peak(5, 20)]).logit < SETTINGS.harmless
+    assert merged([peak(4, 8), peak(5, 10)]).logit == 4
+
+
+def test_a_difference_that_two_taught_views_show_costs_once():
+    two_peaks = np.maximum(peak(0, 8).difference, peak(9, 22).difference)
+    other = Comparison(two_peaks, np.zeros(CELLS, np.float32))
+    assert merged([peak(6, 8), other]).cost == pytest.approx(-SETTINGS.harmless, abs=0.01)
