@@ -162,26 +162,10 @@ def test_a_view_takes_few_comparisons_and_an_unfinished_search_moves_on(taught, 
     assert len(set(asked)) == len(asked) > 2
 
 
-def test_one_faint_difference_rules_out_no_rival(taught, shown):
-    agent, pictures, seen_first = Agent.load(taught / "bundle"), shown(PARTS["two"]), []
+def answer_with_faint_alarms(bundle, pictures, alarms):
+    """`alarms` has the columns where a look differs faintly from a part, by label and look."""
+    agent, order = Agent.load(bundle), {}
     library = agent.bundle.recognizer.library
-
-    def compare(seen, view, leniency):
-        seen_first[:] = seen_first or [seen]
-        label = library.rings[np.searchsorted(library.first, view, "right") - 1].label
-        logits = np.full(CELLS, 9 if label == "red" else -5, np.float32)
-        if label == "two" and seen is seen_first[0]:
-            logits[14, [8, 20]] = 0.4
-        return Comparison(logits, np.zeros(CELLS, np.float32))
-
-    library.compare = compare
-    assert play(agent, lambda _, view: pictures[view]).reason == "ambiguous"
-
-
-def test_views_that_contradict_each_other_give_no_label(taught, shown):
-    agent, pictures, order = Agent.load(taught / "bundle"), shown(PARTS["two"]), {}
-    library = agent.bundle.recognizer.library
-    alarms = {("two", 0): [4, 12, 20], ("two", 2): [4, 12], ("three", 1): [4, 12]}
 
     def compare(seen, view, leniency):
         label = library.rings[np.searchsorted(library.first, view, "right") - 1].label
@@ -191,7 +175,19 @@ def test_views_that_contradict_each_other_give_no_label(taught, shown):
         return Comparison(logits, np.zeros(CELLS, np.float32))
 
     library.compare = compare
-    assert play(agent, lambda _, view: pictures[view]).reason == "ambiguous"
+    return play(agent, lambda _, view: pictures[view])
+
+
+def test_one_faint_difference_rules_out_no_rival(taught, shown):
+    alarms = {("two", 0): [8, 20]}
+    prediction = answer_with_faint_alarms(taught / "bundle", shown(PARTS["two"]), alarms)
+    assert prediction.reason == "ambiguous"
+
+
+def test_views_that_contradict_each_other_give_no_label(taught, shown):
+    alarms = {("two", 0): [4, 12, 20], ("two", 2): [4, 12], ("three", 1): [4, 12]}
+    prediction = answer_with_faint_alarms(taught / "bundle", shown(PARTS["two"]), alarms)
+    assert prediction.reason == "ambiguous"
 
 
 def test_a_round_part_is_named_though_its_texture_moves_past_its_outline(tmp_path, shown):
